@@ -1,0 +1,308 @@
+package v1beta1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ByoHostSpec is what operators and the manager ask of a host. The host itself cannot write it.
+type ByoHostSpec struct {
+	// priority orders the hosts that fit a Machine: the highest is claimed first.
+	// +optional
+	Priority int32 `json:"priority,omitempty"`
+
+	// cordoned keeps the host from being claimed. A claim that it already has stays.
+	// +optional
+	Cordoned bool `json:"cordoned,omitempty"`
+
+	// labels are put on the host's Node at each claim. Selectors match metadata.labels, not these.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=256
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// taints are put on the host's Node at each claim.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:XValidation:rule="self.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute']",message="effect must be NoSchedule, PreferNoSchedule or NoExecute"
+	Taints []corev1.Taint `json:"taints,omitempty"`
+
+	// capacity mirrors status.capacity, so that it outlasts a move or a restore. Set by the manager.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	Capacity map[corev1.ResourceName]resource.Quantity `json:"capacity,omitempty"`
+
+	// enrolmentID names the group in the host's certificate that its role is bound to. Set by the manager.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[0-9a-f]{32}$`
+	// +kubebuilder:validation:MaxLength=32
+	EnrolmentID string `json:"enrolmentID,omitempty"`
+
+	// claim says whose the host is. Set by the manager, and removed once the host is clean again.
+	// +optional
+	Claim *HostClaim `json:"claim,omitempty"`
+
+	// bootstrapSecret tells the agent that the join Secret of the claim is there. Set by the manager.
+	// +optional
+	BootstrapSecret *Reference `json:"bootstrapSecret,omitempty"`
+
+	// joinMode is the claiming ByoMachine's. Set by the manager.
+	// +optional
+	JoinMode JoinMode `json:"joinMode,omitempty"`
+
+	LegacyHostSpec `json:",inline"`
+}
+
+// HostClaim is the host's half of a claim.
+// +kubebuilder:validation:XValidation:rule="self.id == oldSelf.id",message="a host must be released before it is claimed again"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.releasing) || !oldSelf.releasing || (has(self.releasing) && self.releasing)",message="a release cannot be called off"
+type HostClaim struct {
+	// id is random, and the same as in the ByoMachine's spec.claim.
+	// +required
+	// +kubebuilder:validation:Pattern=`^[a-z0-9-]+$`
+	// +kubebuilder:validation:MaxLength=64
+	ID string `json:"id"`
+
+	// namespace holds the Cluster, the Machine and the ByoMachine.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace"`
+
+	// cluster is the name of the Cluster that the host joins.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	Cluster string `json:"cluster"`
+
+	// machine is the name of the Machine.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	Machine string `json:"machine"`
+
+	// byoMachine is the name of the ByoMachine.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	ByoMachine string `json:"byoMachine"`
+
+	// nodeLabels are the labels that the Node gets under this claim.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=512
+	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
+
+	// nodeTaints are the taints that the Node registers with under this claim.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	NodeTaints []corev1.Taint `json:"nodeTaints,omitempty"`
+
+	// releasing asks the agent to leave the cluster and clean the host.
+	// +optional
+	Releasing bool `json:"releasing,omitempty"`
+}
+
+// ByoHostStatus is what the agent and the manager report of a host.
+type ByoHostStatus struct {
+	// state sums the host up for people. Set by the manager.
+	// +optional
+	State HostState `json:"state,omitempty"`
+
+	// machineRef mirrors spec.claim: it names the ByoMachine. Set by the manager.
+	// +optional
+	MachineRef *Reference `json:"machineRef,omitempty"`
+
+	// capacity is the host's cpu, memory, ephemeral-storage and nvidia.com/gpu. Set by the agent.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	Capacity map[corev1.ResourceName]resource.Quantity `json:"capacity,omitempty"`
+
+	// hostinfo describes the operating system. Set by the agent.
+	// +optional
+	HostInfo HostInfo `json:"hostinfo,omitzero"`
+
+	// network lists the host's interfaces. Set by the agent.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	Network []NetworkStatus `json:"network,omitempty"`
+
+	// agentVersion is the version of the agent. Set by the agent.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	AgentVersion string `json:"agentVersion,omitempty"`
+
+	// skipInstallation says that Kubernetes is already on the host, so no installerRef is resolved.
+	// Set by the agent.
+	// +optional
+	SkipInstallation bool `json:"skipInstallation,omitempty"`
+
+	// progress is how far the host has come with its latest claim. Set by the agent.
+	// +optional
+	Progress ClaimProgress `json:"progress,omitzero"`
+
+	// conditions are K8sNodeBootstrapSucceeded, set by the agent, and AgentConnected and Available,
+	// set by the manager.
+	// +optional
+	Conditions Conditions `json:"conditions,omitempty"`
+
+	LegacyHostStatus `json:",inline"`
+}
+
+// HostState is a host's place in its life.
+// +kubebuilder:validation:Enum=Ready;Joining;InUse;Releasing;Quarantined;Cordoned;Unreachable
+type HostState string
+
+// The states of a host. Each is also the reason of its Available condition.
+const (
+	HostReady       HostState = "Ready"
+	HostJoining     HostState = "Joining"
+	HostInUse       HostState = "InUse"
+	HostReleasing   HostState = "Releasing"
+	HostQuarantined HostState = "Quarantined"
+	HostCordoned    HostState = "Cordoned"
+	HostUnreachable HostState = "Unreachable"
+)
+
+// ClaimProgress is the agent's report on one claim.
+type ClaimProgress struct {
+	// claimID is the claim that the report is about.
+	// +required
+	// +kubebuilder:validation:MaxLength=64
+	ClaimID string `json:"claimID"`
+
+	// phase is how far the agent has come.
+	// +required
+	Phase ClaimPhase `json:"phase"`
+}
+
+// ClaimPhase is a step of the agent's work on a claim.
+// +kubebuilder:validation:Enum=Joining;Joined;Releasing;Released
+type ClaimPhase string
+
+// The phases of a claim, in order.
+const (
+	ClaimJoining   ClaimPhase = "Joining"
+	ClaimJoined    ClaimPhase = "Joined"
+	ClaimReleasing ClaimPhase = "Releasing"
+	ClaimReleased  ClaimPhase = "Released"
+)
+
+// HostInfo describes a host's operating system.
+type HostInfo struct {
+	// osname is linux.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	OSName string `json:"osname,omitempty"`
+
+	// osimage is the distribution and its version, such as "Ubuntu 24.04.1".
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	OSImage string `json:"osimage,omitempty"`
+
+	// architecture is as Go names it, such as amd64.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]*$`
+	// +kubebuilder:validation:MaxLength=63
+	Architecture string `json:"architecture,omitempty"`
+}
+
+// NetworkStatus describes one network interface.
+type NetworkStatus struct {
+	// networkInterfaceName is the interface's name.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	NetworkInterfaceName string `json:"networkInterfaceName,omitempty"`
+
+	// macAddr is empty for an interface that has none.
+	// +required
+	// +kubebuilder:validation:MaxLength=128
+	MACAddr string `json:"macAddr"`
+
+	// ipAddrs are in CIDR form.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=4096
+	// +kubebuilder:validation:items:MaxLength=64
+	IPAddrs []string `json:"ipAddrs,omitempty"`
+
+	// connected is true while the interface is up.
+	// +optional
+	Connected bool `json:"connected,omitempty"`
+
+	// isDefault is true for the interface of the default route.
+	// +optional
+	IsDefault bool `json:"isDefault,omitempty"`
+}
+
+// The conditions of a ByoHost and their reasons.
+const (
+	// AgentConnectedCondition is true while the host's Lease is being renewed.
+	AgentConnectedCondition = "AgentConnected"
+	HeartbeatReason         = "Heartbeat"
+	HeartbeatTimeoutReason  = "HeartbeatTimeout"
+
+	// NodeBootstrapSucceededCondition is true from the start of kubelet to the release.
+	NodeBootstrapSucceededCondition = "K8sNodeBootstrapSucceeded"
+	KubeletStartedReason            = "KubeletStarted"
+	WaitingForMachineRefReason      = "WaitingForMachineRefToBeAssigned"
+	BootstrapDataUnavailableReason  = "BootstrapDataSecretUnavailable"
+	JoinFailedReason                = "JoinFailed"
+	CleanupFailedReason             = "CleanK8sDirectoriesFailed"
+	NodeAbsentReason                = "K8sNodeAbsent"
+)
+
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=byohosts,shortName=byoh,categories=cluster-api
+// +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta1=v1beta1";"cluster.x-k8s.io/v1beta2=v1beta1"
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.state`
+// +kubebuilder:printcolumn:name="Machine",type=string,JSONPath=`.spec.claim.machine`
+// +kubebuilder:printcolumn:name="CPU",type=string,JSONPath=`.spec.capacity.cpu`
+// +kubebuilder:printcolumn:name="Memory",type=string,JSONPath=`.spec.capacity.memory`
+// +kubebuilder:printcolumn:name="GPU",type=string,JSONPath=`.spec.capacity.nvidia\.com/gpu`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="OSName",type=string,JSONPath=`.status.hostinfo.osname`,priority=1
+// +kubebuilder:printcolumn:name="OSImage",type=string,JSONPath=`.status.hostinfo.osimage`,priority=1
+// +kubebuilder:printcolumn:name="Arch",type=string,JSONPath=`.status.hostinfo.architecture`,priority=1
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="a host's name is a label value on its Node, so it has at most 63 characters"
+
+// ByoHost is a Linux machine that runs the host agent. Its name is its hostname and its Node's name.
+type ByoHost struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	Spec ByoHostSpec `json:"spec,omitzero"`
+	// +optional
+	Status ByoHostStatus `json:"status,omitzero"`
+}
+
+// HoldsClaim reports whether the host's claim has this ID.
+func (h *ByoHost) HoldsClaim(id string) bool {
+	return h.Spec.Claim != nil && h.Spec.Claim.ID == id
+}
+
+// ClaimPhase is the agent's phase on the current claim, or empty if it has said nothing of that claim.
+func (h *ByoHost) ClaimPhase() ClaimPhase {
+	if !h.HoldsClaim(h.Status.Progress.ClaimID) {
+		return ""
+	}
+	return h.Status.Progress.Phase
+}
+
+// Resources is the host's capacity: the agent's report, or its mirror where status was dropped.
+func (h *ByoHost) Resources() corev1.ResourceList {
+	if len(h.Status.Capacity) > 0 {
+		return h.Status.Capacity
+	}
+	return h.Spec.Capacity
+}
+
+// +kubebuilder:object:root=true
+
+// ByoHostList is a list of ByoHost objects.
+type ByoHostList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ByoHost `json:"items"`
+}

@@ -1,0 +1,11 @@
+resources:
+- bases/infrastructure.cluster.x-k8s.io_bootstrapkubeconfigs.yaml
+- bases/infrastructure.cluster.x-k8s.io_bootstrapkubeconfigtemplates.yaml
+- bases/infrastructure.cluster.x-k8s.io_byoclusters.yaml
+- bases/infrastructure.cluster.x-k8s.io_byoclustertemplates.yaml
+- bases/infrastructure.cluster.x-k8s.io_byocontrolplanes.yaml
+- bases/infrastructure.cluster.x-k8s.io_byohosts.yaml
+- bases/infrastructure.cluster.x-k8s.io_byomachines.yaml
+- bases/infrastructure.cluster.x-k8s.io_byomachinetemplates.yaml
+- bases/infrastructure.cluster.x-k8s.io_k8sinstallerconfigs.yaml
+- bases/infrastructure.cluster.x-k8s.io_k8sinstallerconfigtemplates.yaml

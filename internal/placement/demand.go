@@ -1,0 +1,91 @@
+package placement
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+)
+
+// roundingTolerance is how far a host's memory or disk may fall below a promise. People write 32Gi for a
+// host whose kernel reports 31.2Gi.
+const roundingTolerance = 0.05
+
+// Demand is what a machine asks of a host.
+type Demand struct {
+	selector labels.Selector
+	floors   []floor
+	labels   map[string]string
+}
+
+// floor is the least that a host may have of one resource.
+type floor struct {
+	resource corev1.ResourceName
+	least    float64
+	short    Reason
+}
+
+// NewDemand joins a machine's own terms with what its group promised to the autoscaler.
+func NewDemand(config infrav1.ByoMachineConfig, promise capacity.Node) (Demand, error) {
+	demand := Demand{selector: labels.Everything(), labels: promise.Labels}
+	if config.Selector != nil {
+		selector, err := metav1.LabelSelectorAsSelector(config.Selector)
+		if err != nil {
+			return Demand{}, fmt.Errorf("selector: %w", err)
+		}
+		demand.selector = selector
+	}
+	for _, name := range slices.Sorted(maps.Keys(config.CapacityRequirements)) {
+		demand.require(name, config.CapacityRequirements[name], 0, "required")
+	}
+	// The agent counts only these, so a promise of anything else cannot be held against a host.
+	demand.require(corev1.ResourceCPU, promise.Resources[corev1.ResourceCPU], 0, "promised")
+	demand.require(corev1.ResourceMemory, promise.Resources[corev1.ResourceMemory], roundingTolerance, "promised")
+	demand.require(corev1.ResourceEphemeralStorage, promise.Resources[corev1.ResourceEphemeralStorage], roundingTolerance, "promised")
+	demand.require(infrav1.ResourceNVIDIAGPU, promise.Resources[infrav1.ResourceNVIDIAGPU], 0, "promised")
+	return demand, nil
+}
+
+func (d *Demand) require(name corev1.ResourceName, amount resource.Quantity, tolerance float64, source string) {
+	if amount.Sign() <= 0 {
+		return
+	}
+	d.floors = append(d.floors, floor{
+		resource: name,
+		least:    amount.AsApproximateFloat64() * (1 - tolerance),
+		short:    has(fmt.Sprintf("less %s than the %s %s", name, source, amount.String())),
+	})
+}
+
+// Selects reports whether the host is in the machine's pool.
+func (d Demand) Selects(host *infrav1.ByoHost) bool {
+	return d.selector.Matches(labels.Set(host.Labels))
+}
+
+// Fits reports whether the host would do, were it free.
+func (d Demand) Fits(host *infrav1.ByoHost) bool {
+	return d.Selects(host) && d.shortfall(host) == available
+}
+
+func (d Demand) shortfall(host *infrav1.ByoHost) Reason {
+	resources := host.Resources()
+	for _, floor := range d.floors {
+		if amount := resources[floor.resource]; amount.AsApproximateFloat64() < floor.least {
+			return floor.short
+		}
+	}
+	facts := capacity.HostFacts(host)
+	for _, key := range slices.Sorted(maps.Keys(facts)) {
+		if promised, ok := d.labels[key]; ok && promised != facts[key] {
+			return is(fmt.Sprintf("cannot be %s=%s", key, promised))
+		}
+	}
+	return available
+}
