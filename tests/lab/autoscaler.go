@@ -1,0 +1,117 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
+	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
+)
+
+// AutoscalerAccount is the ServiceAccount of examples/autoscaler-rbac.yaml.
+var AutoscalerAccount = client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "cluster-autoscaler"}
+
+// HasAutoscaler reports whether CLUSTER_AUTOSCALER names a stock autoscaler for StartAutoscaler.
+// Without one, callers do its part with ScaleAsAutoscaler.
+func HasAutoscaler() bool {
+	return tools.Autoscaler.Overridden()
+}
+
+// AutoscalerOptions configures an Autoscaler. The zero value works.
+type AutoscalerOptions struct {
+	// Workload is the cluster whose pods and nodes it watches. The default is the management cluster.
+	Workload *Cluster
+	// Args follow the lab's own arguments, and so override them.
+	// Without --node-group-auto-discovery it scales every group in the lab.
+	Args []string
+}
+
+// An Autoscaler is a running Cluster Autoscaler.
+type Autoscaler struct {
+	// URL is where it serves /metrics.
+	URL string
+
+	process *process.Process
+}
+
+// StartAutoscaler starts the stock autoscaler, with timers short enough for a test.
+// It runs until it or the lab is stopped.
+func (l *Lab) StartAutoscaler(ctx context.Context, opts AutoscalerOptions) (*Autoscaler, error) {
+	workload := cmp.Or(opts.Workload, l.Cluster)
+	if workload != l.Cluster {
+		if err := workload.apply(ctx, l.autoscalerRBAC()); err != nil {
+			return nil, err
+		}
+	}
+	workloadKubeconfig, err := workload.serviceAccountKubeconfig(ctx, AutoscalerAccount)
+	if err != nil {
+		return nil, err
+	}
+	managementKubeconfig, err := l.serviceAccountKubeconfig(ctx, AutoscalerAccount)
+	if err != nil {
+		return nil, err
+	}
+	address, err := reservePort(loopback)
+	if err != nil {
+		return nil, err
+	}
+	args := append([]string{
+		"--cloud-provider=clusterapi",
+		"--kubeconfig=" + workloadKubeconfig,
+		"--cloud-config=" + managementKubeconfig,
+		"--address=" + address.String(),
+		"--leader-elect=false",
+		"--v=4",
+		// At the default rate, one loop over three groups takes 20 s.
+		"--kube-client-qps=200", "--kube-client-burst=400",
+		"--scan-interval=1s",
+		"--scale-down-delay-after-add=5s",
+		"--scale-down-delay-after-failure=5s",
+		"--scale-down-unneeded-time=5s",
+		"--unremovable-node-recheck-timeout=1s",
+		"--node-delete-delay-after-taint=1s",
+	}, opts.Args...)
+	p, err := l.run(ctx, tools.Autoscaler, args...)
+	if err != nil {
+		return nil, err
+	}
+	autoscaler := &Autoscaler{URL: "http://" + address.String(), process: p}
+	if err := p.Await(ctx, answersOK(http.DefaultClient, autoscaler.URL+"/health-check")); err != nil {
+		p.Kill()
+		return nil, err
+	}
+	return autoscaler, nil
+}
+
+// Stop ends the autoscaler.
+func (a *Autoscaler) Stop() {
+	a.process.Stop()
+}
+
+// ScaleAsAutoscaler resizes a MachineDeployment, MachineSet or MachinePool with the request
+// that the autoscaler makes. It returns the size that was stored, which admission may have cut.
+func (l *Lab) ScaleAsAutoscaler(ctx context.Context, group client.Object, replicas int32) (int32, error) {
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas))
+	var scale autoscalingv1.Scale
+	err := l.AutoscalerClient.SubResource("scale").Patch(ctx, group, patch, client.WithSubResourceBody(&scale))
+	return scale.Spec.Replicas, err
+}
+
+func (l *Lab) autoscalerClient(ctx context.Context) (client.Client, error) {
+	config, err := l.ServiceAccountConfig(ctx, AutoscalerAccount)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(config, client.Options{Scheme: Scheme})
+}
+
+func (l *Lab) autoscalerRBAC() string {
+	return l.Example("autoscaler-rbac.yaml")
+}

@@ -1,0 +1,167 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/keyutil"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
+)
+
+var serviceRange = netip.MustParsePrefix("10.96.0.0/16")
+
+// kubeControllers are the ones that joining, scheduling on and draining a node involve.
+var kubeControllers = []string{
+	"serviceaccount", "root-ca-cert-publisher", "clusterrole-aggregation",
+	"csrapproving", "csrsigning", "bootstrapsigner", "tokencleaner",
+	"garbagecollector", "namespace", "podgc",
+	"nodelifecycle", "taint-eviction-controller", "disruption",
+	"deployment", "replicaset", "daemonset",
+}
+
+// startAPI starts etcd and the API server, and fills in the administrator's access.
+func (c *Cluster) startAPI(ctx context.Context, address netip.Addr) (err error) {
+	if c.endpoint, err = reservePort(address); err != nil {
+		return err
+	}
+	if c.authority, err = newAuthority(c.path("pki", "ca")); err != nil {
+		return err
+	}
+	c.Server, c.CA = "https://"+c.endpoint.String(), c.authority.certPEM
+	if err := c.makeAdministrator(); err != nil {
+		return err
+	}
+	etcdURL, err := c.startEtcd(ctx)
+	if err != nil {
+		return err
+	}
+	return c.startAPIServer(ctx, etcdURL)
+}
+
+func (c *Cluster) makeAdministrator() error {
+	pair, err := c.authority.issueClient(c.path("pki", "admin"), "admin", user.SystemPrivilegedGroup)
+	if err != nil {
+		return err
+	}
+	c.KubeconfigPath = c.path("kubeconfig")
+	if c.Kubeconfig, err = c.writeKubeconfig(c.KubeconfigPath, pair.authInfo()); err != nil {
+		return err
+	}
+	if c.Config, err = clientcmd.RESTConfigFromKubeConfig(c.Kubeconfig); err != nil {
+		return err
+	}
+	c.Config.QPS = -1
+	c.Config.WarningHandler = rest.NoWarnings{}
+	c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: Scheme})
+	return err
+}
+
+func (c *Cluster) startEtcd(ctx context.Context) (url string, err error) {
+	clients, err := reservePort(loopback)
+	if err != nil {
+		return "", err
+	}
+	url = "http://" + clients.String()
+	etcd, err := c.run(ctx, tools.Etcd,
+		"--data-dir="+c.path("etcd"),
+		"--listen-client-urls="+url,
+		"--advertise-client-urls="+url,
+		"--listen-peer-urls=http://"+netip.AddrPortFrom(loopback, 0).String(),
+		"--unsafe-no-fsync",
+		// A lone member waits out an election timeout before it leads.
+		"--heartbeat-interval=20", "--election-timeout=100",
+	)
+	if err != nil {
+		return "", err
+	}
+	return url, etcd.Await(ctx, answersOK(http.DefaultClient, url+"/readyz"))
+}
+
+func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
+	address := c.endpoint.Addr()
+	serving, err := c.authority.issueServer(c.path("pki", "kube-apiserver"), address, serviceRange.Addr().Next())
+	if err != nil {
+		return err
+	}
+	toKubelets, err := c.authority.issueClient(c.path("pki", "kubelet-client"), "kube-apiserver", user.SystemPrivilegedGroup)
+	if err != nil {
+		return err
+	}
+	tokenKeyFile := c.path("pki", "service-accounts.key")
+	if _, _, err := keyutil.LoadOrGenerateKeyFile(tokenKeyFile); err != nil {
+		return err
+	}
+	args := []string{
+		"--etcd-servers=" + etcdURL,
+		"--bind-address=" + address.String(),
+		"--advertise-address=" + address.String(),
+		fmt.Sprint("--secure-port=", c.endpoint.Port()),
+		"--tls-cert-file=" + serving.certFile,
+		"--tls-private-key-file=" + serving.keyFile,
+		"--client-ca-file=" + c.authority.certFile,
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=" + tokenKeyFile,
+		"--service-account-signing-key-file=" + tokenKeyFile,
+		"--service-cluster-ip-range=" + serviceRange.String(),
+		"--kubelet-client-certificate=" + toKubelets.certFile,
+		"--kubelet-client-key=" + toKubelets.keyFile,
+		"--kubelet-preferred-address-types=InternalIP",
+		"--authorization-mode=Node,RBAC",
+		"--enable-bootstrap-token-auth",
+		"--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement",
+		"--allow-privileged",
+	}
+	if address.IsLoopback() {
+		args = append(args, "--endpoint-reconciler-type=none") // A Service cannot point at loopback.
+	}
+	apiServer, err := c.run(ctx, tools.APIServer, args...)
+	if err != nil {
+		return err
+	}
+	httpClient, err := rest.HTTPClientFor(c.Config)
+	if err != nil {
+		return err
+	}
+	return apiServer.Await(ctx, answersOK(httpClient, c.Server+"/readyz"))
+}
+
+// startControllers starts the scheduler and the controller manager, each under its own identity.
+func (c *Cluster) startControllers(ctx context.Context) error {
+	kubeconfig, err := c.userKubeconfig(user.KubeScheduler)
+	if err != nil {
+		return err
+	}
+	if _, err := c.run(ctx, tools.Scheduler, "--kubeconfig="+kubeconfig, "--leader-elect=false", "--secure-port=0"); err != nil {
+		return err
+	}
+	if kubeconfig, err = c.userKubeconfig(user.KubeControllerManager); err != nil {
+		return err
+	}
+	controllerManager, err := c.run(ctx, tools.ControllerManager,
+		"--kubeconfig="+kubeconfig, "--leader-elect=false", "--secure-port=0",
+		"--controllers="+strings.Join(kubeControllers, ","),
+		"--use-service-account-credentials",
+		"--root-ca-file="+c.authority.certFile,
+		"--cluster-signing-cert-file="+c.authority.certFile,
+		"--cluster-signing-key-file="+c.authority.keyFile,
+		"--kube-api-qps=200", "--kube-api-burst=400",
+	)
+	if err != nil {
+		return err
+	}
+	// No pod is admitted before this account exists.
+	account := client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "default"}
+	return controllerManager.Await(ctx, func(ctx context.Context) error {
+		return c.Client.Get(ctx, account, &corev1.ServiceAccount{})
+	})
+}

@@ -1,0 +1,126 @@
+// Package process runs programs that log to a file and do not outlive their parent.
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// startTimeout is generous because several labs may share two cores.
+	startTimeout = 2 * time.Minute
+	stopTimeout  = 10 * time.Second
+	pollInterval = 50 * time.Millisecond
+	tailLines    = 15
+)
+
+// A Process is a program running in the background.
+type Process struct {
+	cmd     *exec.Cmd
+	logPath string
+	exited  chan struct{}
+}
+
+// Start runs a program, appending its output to the file at logPath.
+func Start(logPath, program string, args ...string) (*Process, error) {
+	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+
+	//nolint:noctx // The process lasts until it is stopped, not until the call that started it ends.
+	p := &Process{cmd: exec.Command(program, args...), logPath: logPath, exited: make(chan struct{})}
+	p.cmd.Stdout, p.cmd.Stderr = log, log
+	p.cmd.SysProcAttr = childAttributes()
+
+	started := make(chan error)
+	go func() {
+		// Linux kills the child when the thread that started it ends, so keep that thread.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(p.exited)
+
+		err := p.cmd.Start()
+		started <- err
+		if err == nil {
+			_ = p.cmd.Wait() // The outcome is in ProcessState.
+		}
+	}()
+	if err := <-started; err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// PID returns the process's ID.
+func (p *Process) PID() int {
+	return p.cmd.Process.Pid
+}
+
+// LogPath returns the file that holds the process's output.
+func (p *Process) LogPath() string {
+	return p.logPath
+}
+
+// Await calls check until it passes. It gives up at once if the process exits,
+// and its error quotes the end of the log.
+func (p *Process) Await(ctx context.Context, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	name := filepath.Base(p.cmd.Path)
+	for {
+		err := check(ctx)
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-p.exited:
+			return fmt.Errorf("%s ended (%s)\n%s", name, p.cmd.ProcessState, p.tail())
+		case <-ctx.Done():
+			if errors.Is(ctx.Err(), context.Canceled) {
+				return ctx.Err()
+			}
+			return fmt.Errorf("timed out waiting for %s: %w\n%s", name, err, p.tail())
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// Stop asks the process to end, kills it if it takes too long, and returns when it is gone.
+func (p *Process) Stop() {
+	_ = p.cmd.Process.Signal(syscall.SIGTERM) // Fails only if it has ended already.
+	select {
+	case <-p.exited:
+	case <-time.After(stopTimeout):
+		p.Kill()
+	}
+}
+
+// Kill ends the process at once and returns when it is gone.
+func (p *Process) Kill() {
+	_ = p.cmd.Process.Kill() // Fails only if it has ended already.
+	<-p.exited
+}
+
+// Exited is closed when the process is gone.
+func (p *Process) Exited() <-chan struct{} {
+	return p.exited
+}
+
+func (p *Process) tail() string {
+	log, err := os.ReadFile(p.logPath)
+	if err != nil {
+		return err.Error()
+	}
+	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
+	return fmt.Sprintf("the end of %s:\n%s", p.logPath, strings.Join(lines[max(0, len(lines)-tailLines):], "\n"))
+}

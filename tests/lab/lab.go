@@ -1,0 +1,129 @@
+// Package lab runs a real management cluster as local processes, with no root and no Docker:
+// etcd, Kubernetes' control plane, Cluster API's core controller and Fromzero's manager.
+// The demo, the tests and the benchmarks share it, and any number of labs can run at once.
+//
+// `make lab-tools build` provides the programs. An environment variable can name each one
+// instead: ETCD, KUBE_APISERVER, KUBE_CONTROLLER_MANAGER, KUBE_SCHEDULER, KUBECTL,
+// CLUSTER_API and FROMZERO_MANAGER.
+package lab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
+	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
+)
+
+const pollInterval = 100 * time.Millisecond
+
+// Options configures a Lab. The zero value works.
+type Options struct {
+	ClusterOptions
+
+	// Manifests are files or folders to apply before any controller starts, such as another provider's CRDs.
+	Manifests []string
+	// FeatureGates are Cluster API's, as "Name=true". MachinePool and ClusterTopology are on already.
+	FeatureGates []string
+	// ManagerArgs follow the lab's own arguments to the manager, and so override them.
+	ManagerArgs []string
+}
+
+// A Lab is a management cluster. Cluster API and the manager are installed from the
+// manifests that they ship, and run under the RBAC in them.
+type Lab struct {
+	*Cluster
+
+	// AutoscalerClient acts as Cluster Autoscaler, under the RBAC in examples/autoscaler-rbac.yaml.
+	AutoscalerClient client.Client
+
+	opts               Options
+	checkout           string
+	clusterAPIWebhooks netip.AddrPort
+	managerWebhooks    netip.AddrPort
+	manager            *process.Process
+}
+
+// Start starts a lab. The context bounds only the start; the lab runs until Stop.
+func Start(ctx context.Context, opts Options) (*Lab, error) {
+	checkout, err := tools.Checkout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := newCluster(opts.Dir)
+	if err != nil {
+		return nil, err
+	}
+	l := &Lab{Cluster: cluster, opts: opts, checkout: checkout}
+	if err := l.start(ctx); err != nil {
+		return nil, errors.Join(err, l.Stop())
+	}
+	return l, nil
+}
+
+func (l *Lab) start(ctx context.Context) error {
+	var clusterAPI, fromzero []client.Object
+	err := together(ctx,
+		func(ctx context.Context) error { return l.startAPI(ctx, cmp.Or(l.opts.Address, loopback)) },
+		func(ctx context.Context) (err error) {
+			clusterAPI, err = clusterAPIManifests(ctx)
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			fromzero, err = kustomize(ctx, l.checkout, "config/default")
+			return err
+		},
+	)
+	if err != nil {
+		return err
+	}
+	// Every CRD goes in first: the garbage collector looks for new kinds only every 30 s.
+	if err := l.installAll(ctx, clusterAPI, fromzero); err != nil {
+		return err
+	}
+	if l.AutoscalerClient, err = l.autoscalerClient(ctx); err != nil {
+		return err
+	}
+	return together(ctx, l.startControllers, l.startClusterAPI, l.StartManager)
+}
+
+func (l *Lab) installAll(ctx context.Context, clusterAPI, fromzero []client.Object) (err error) {
+	if l.clusterAPIWebhooks, err = reservePort(loopback); err != nil {
+		return err
+	}
+	if l.managerWebhooks, err = reservePort(loopback); err != nil {
+		return err
+	}
+	err = together(ctx,
+		func(ctx context.Context) error { return l.install(ctx, clusterAPI, l.clusterAPIWebhooks) },
+		func(ctx context.Context) error { return l.install(ctx, fromzero, l.managerWebhooks) },
+		func(ctx context.Context) error {
+			return l.apply(ctx, append([]string{l.autoscalerRBAC()}, l.opts.Manifests...)...)
+		},
+	)
+	if err != nil {
+		return err
+	}
+	return l.awaitCRDs(ctx)
+}
+
+// Example returns the path of a file in the repository's examples folder.
+func (l *Lab) Example(name string) string {
+	return filepath.Join(l.checkout, "examples", name)
+}
+
+// together runs the steps at once and returns the first error.
+func together(ctx context.Context, steps ...func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, step := range steps {
+		group.Go(func() error { return step(ctx) })
+	}
+	return group.Wait()
+}
