@@ -1,0 +1,94 @@
+# `make` lists the targets. Each one fetches and builds what it needs.
+.DEFAULT_GOAL := help
+.DELETE_ON_ERROR:
+
+KUBERNETES_VERSION    := 1.34.3
+CNI_PLUGINS_VERSION   := 1.3.0
+GOLANGCI_LINT_VERSION := 2.12.2
+
+export CGO_ENABLED := 0
+
+# The folder that Go's os.UserCacheDir names, where tests/lab looks too.
+CACHE := $(if $(filter Darwin,$(shell uname)),$(HOME)/Library/Caches,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))/fromzero
+TOOLS := $(CACHE)/tools
+
+# To use a tool that you already have, set its variable to its path.
+CLUSTER_API             ?= $(TOOLS)/cluster-api
+CNI_PLUGINS             ?= $(TOOLS)/cni-plugins
+CONTROLLER_GEN          ?= $(TOOLS)/controller-gen
+ETCD                    ?= $(TOOLS)/etcd
+GOLANGCI_LINT           ?= $(TOOLS)/golangci-lint
+HOST_ROOTFS             ?= $(TOOLS)/rootfs
+KUBEADM                 ?= $(TOOLS)/kubeadm
+KUBECTL                 ?= $(TOOLS)/kubectl
+KUBELET                 ?= $(TOOLS)/kubelet
+KUBE_APISERVER          ?= $(TOOLS)/kube-apiserver
+KUBE_CONTROLLER_MANAGER ?= $(TOOLS)/kube-controller-manager
+KUBE_SCHEDULER          ?= $(TOOLS)/kube-scheduler
+
+.PHONY: help demo build generate lint test e2e lab-up lab-down lab-tools host-tools root FORCE
+
+help:
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+# Not `go run`, which would stand between the demo and its signals.
+demo: lab-tools build bin/tests/demo ## Watch a group scale from zero and back, on simulated hosts
+	@bin/tests/demo
+
+build: ## Build every program into bin/
+	go build -o bin/ ./cmd/...
+
+generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC and webhook manifests
+	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=config/crd/bases
+	$(CONTROLLER_GEN) rbac:roleName=manager-role paths='{./reconcilers/...,./webhooks/...,./cmd/manager/...,./internal/...}' output:rbac:dir=config/rbac
+	$(CONTROLLER_GEN) webhook paths=./webhooks/... output:webhook:dir=config/webhook
+
+lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Run the static checks; fail on stale generated files
+	go mod tidy -diff
+	hack/verify-generated.sh
+	go vet -tags e2e ./...
+	$(GOLANGCI_LINT) run
+
+test: lab-tools build ## Run the unit and integration tests
+	go test -count=1 -timeout 30m $(TESTFLAGS) ./...
+
+e2e: root lab-tools host-tools build ## Run the end-to-end tests on real hosts (Linux, as root)
+	go test -count=1 -timeout 60m -tags e2e -v -exec $(CURDIR)/hack/isolate.sh ./tests/lab/testhost ./tests/e2e/... $(TESTFLAGS)
+
+lab-up: lab-tools build bin/tests/lab ## Start a lasting lab: .lab/kubeconfig, .lab/bin/kubectl
+	@bin/tests/lab up
+
+lab-down: bin/tests/lab ## Stop the lasting lab and remove its files
+	@bin/tests/lab down
+
+lab-tools: $(ETCD) $(KUBE_APISERVER) $(KUBE_CONTROLLER_MANAGER) $(KUBE_SCHEDULER) $(KUBECTL) $(CLUSTER_API) ## Install what the lab runs
+
+host-tools: root $(KUBELET) $(KUBEADM) $(CNI_PLUGINS) $(HOST_ROOTFS) bin/tests/deviceplugin ## Install what real test hosts run (Linux, as root)
+
+root:
+	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || { echo "real test hosts need Linux and root; make test needs neither" >&2; exit 1; }
+
+# Go knows best whether its own output is current, so these always ask it.
+bin/tests/demo:          PACKAGE := ./tests/demo
+bin/tests/lab:           PACKAGE := ./tests/lab/cmd/lab
+bin/tests/deviceplugin:  PACKAGE := ./tests/lab/cmd/deviceplugin
+$(TOOLS)/cluster-api:    PACKAGE := sigs.k8s.io/cluster-api/core
+$(TOOLS)/controller-gen: PACKAGE := sigs.k8s.io/controller-tools/cmd/controller-gen
+$(TOOLS)/etcd:           PACKAGE := go.etcd.io/etcd/server/v3
+$(addprefix bin/tests/,demo lab deviceplugin) $(addprefix $(TOOLS)/,cluster-api controller-gen etcd): FORCE
+	@[ -e $@ ] || echo "Building $(@F)"
+	@go build -o $@ $(PACKAGE)
+
+# Everything else is a link to a pinned version, which is installed once.
+$(addprefix $(TOOLS)/,kube-apiserver kube-controller-manager kube-scheduler): FORCE
+	@hack/conda-tool.sh $@ kubernetes-server $(KUBERNETES_VERSION) bin/$(@F)
+$(addprefix $(TOOLS)/,kubelet kubeadm): FORCE
+	@hack/conda-tool.sh $@ kubernetes-node $(KUBERNETES_VERSION) bin/$(@F)
+$(TOOLS)/kubectl: FORCE
+	@hack/conda-tool.sh $@ kubernetes-client $(KUBERNETES_VERSION) bin/$(@F)
+$(TOOLS)/golangci-lint: FORCE
+	@hack/conda-tool.sh $@ golangci-lint $(GOLANGCI_LINT_VERSION) bin/$(@F)
+$(TOOLS)/cni-plugins: FORCE
+	@hack/conda-tool.sh $@ cni-plugins $(CNI_PLUGINS_VERSION) lib/cni
+$(TOOLS)/rootfs: FORCE
+	@hack/debian-rootfs.sh $@
