@@ -6,6 +6,8 @@ KUBERNETES_VERSION    := 1.34.3
 CNI_PLUGINS_VERSION   := 1.3.0
 GOLANGCI_LINT_VERSION := 2.12.2
 
+E2E_PACKAGES := ./tests/lab/selftest ./tests/e2e/...
+
 export CGO_ENABLED := 0
 
 # The folder that Go's os.UserCacheDir names, where tests/lab looks too.
@@ -50,10 +52,11 @@ lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Run the static checks; fail on stale
 	$(GOLANGCI_LINT) run
 
 test: lab-tools build ## Run the unit and integration tests
-	go test -count=1 -timeout 30m $(TESTFLAGS) ./...
+	go test -count=1 -timeout 30m ./... $(TESTFLAGS)
 
+# Each test binary, and so its lab and hosts, gets a network namespace with no route out.
 e2e: root lab-tools host-tools build ## Run the end-to-end tests on real hosts (Linux, as root)
-	go test -count=1 -timeout 60m -tags e2e -v -exec $(CURDIR)/hack/isolate.sh ./tests/lab/testhost ./tests/e2e/... $(TESTFLAGS)
+	go test -count=1 -timeout 60m -tags e2e -p 1 -v -exec 'env NO_PROXY=* unshare --net' $(E2E_PACKAGES) $(TESTFLAGS)
 
 lab-up: lab-tools build bin/tests/lab ## Start a lasting lab: .lab/kubeconfig, .lab/bin/kubectl
 	@bin/tests/lab up

@@ -61,16 +61,6 @@ func Start(logPath, program string, args ...string) (*Process, error) {
 	return p, nil
 }
 
-// PID returns the process's ID.
-func (p *Process) PID() int {
-	return p.cmd.Process.Pid
-}
-
-// LogPath returns the file that holds the process's output.
-func (p *Process) LogPath() string {
-	return p.logPath
-}
-
 // Await calls check until it passes. It gives up at once if the process exits,
 // and its error quotes the end of the log.
 func (p *Process) Await(ctx context.Context, check func(context.Context) error) error {
@@ -111,9 +101,14 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
-// Exited is closed when the process is gone.
-func (p *Process) Exited() <-chan struct{} {
-	return p.exited
+// Running reports whether the process is still there.
+func (p *Process) Running() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
 }
 
 func (p *Process) tail() string {

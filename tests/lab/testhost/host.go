@@ -1,0 +1,115 @@
+// Package testhost boots Debian hosts with a real systemd, containerd and kubelet, each in
+// Linux namespaces of its own. It needs root and `make host-tools`.
+//
+// Hosts keep tests from disturbing each other and the machine. They are no defence against
+// hostile code: root on a host is root on the machine's kernel. Each reports the whole
+// machine's CPUs and memory.
+package testhost
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
+	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
+)
+
+// Image is on every host, and is not pulled. It is busybox, and by default waits to be stopped.
+const Image = "lab.invalid/busybox:1"
+
+var (
+	// KubeletConfig is a KubeletConfiguration with what kubelet needs on a test host.
+	//go:embed kubelet.yaml
+	KubeletConfig string
+
+	//go:embed scripts/provision.sh
+	provisionScript string
+	//go:embed scripts/images.sh
+	imagesScript string
+)
+
+// Options describes a host.
+type Options struct {
+	Name string
+	// PCIDevices are all that the host finds in /sys/bus/pci/devices.
+	PCIDevices []PCIDevice
+}
+
+// A Host has containerd running, a CNI configuration, and kubelet and kubeadm in
+// /usr/local/bin. It has no kubelet unit.
+type Host struct {
+	Name    string
+	Address netip.Addr
+
+	dir  string
+	port port
+	// power is the process whose child is the host's PID 1, or nil while the host is off.
+	power *process.Process
+	pid   int
+}
+
+// Boot makes a new host and waits for it to finish starting. It runs until Stop.
+func (n *Network) Boot(ctx context.Context, opts Options) (*Host, error) {
+	port, err := n.plug(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "fromzero-host-")
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{Name: opts.Name, Address: port.address().Addr(), dir: dir, port: port}
+	if err := h.firstBoot(ctx, opts); err != nil {
+		return nil, errors.Join(fmt.Errorf("booting %s: %w", h.Name, err), h.Stop())
+	}
+	return h, nil
+}
+
+func (h *Host) firstBoot(ctx context.Context, opts Options) error {
+	if err := h.provision(ctx); err != nil {
+		return err
+	}
+	if err := plant(h.path("pci"), opts.PCIDevices); err != nil {
+		return err
+	}
+	if err := h.PowerOn(ctx); err != nil {
+		return err
+	}
+	if err := h.WriteFile(ctx, "/run/images.sh", []byte(imagesScript), 0o700); err != nil {
+		return err
+	}
+	_, err := h.Exec(ctx, "bash", "/run/images.sh", Image)
+	return err
+}
+
+func (h *Host) provision(ctx context.Context) error {
+	script := h.path("provision.sh")
+	if err := os.WriteFile(script, []byte(provisionScript), 0o600); err != nil {
+		return err
+	}
+	args := []string{script, h.path("disk"), h.Name, h.Address.String(), h.port.podRange().String()}
+	for _, tool := range []tools.Tool{tools.Kubelet, tools.Kubeadm, tools.CNIPlugins} {
+		path, err := tool.Path(ctx)
+		if err != nil {
+			return err
+		}
+		args = append(args, path)
+	}
+	_, _, err := process.Output(exec.CommandContext(ctx, "bash", args...))
+	return err
+}
+
+// Stop cuts the host's power and removes every trace of it.
+func (h *Host) Stop() error {
+	return errors.Join(h.PowerOff(), os.RemoveAll(h.dir))
+}
+
+func (h *Host) path(name string) string {
+	return filepath.Join(h.dir, name)
+}

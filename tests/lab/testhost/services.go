@@ -1,0 +1,83 @@
+package testhost
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
+)
+
+// AgentUnit is the systemd unit that StartAgent makes.
+const AgentUnit = "byoh-hostagent.service"
+
+// StartAgent installs byoh-hostagent as a service that enrols with the given kubeconfig.
+func (h *Host) StartAgent(ctx context.Context, bootstrapKubeconfig []byte, args ...string) error {
+	const program, kubeconfig = "/usr/local/bin/byoh-hostagent", "/root/bootstrap-kubeconfig.conf"
+	if err := h.copyTool(ctx, tools.HostAgent, program); err != nil {
+		return err
+	}
+	if err := h.WriteFile(ctx, kubeconfig, bootstrapKubeconfig, 0o600); err != nil {
+		return err
+	}
+	return h.StartService(ctx, AgentUnit, append([]string{program, "--bootstrap-kubeconfig", kubeconfig}, args...)...)
+}
+
+// StartDevicePlugin installs a stand-in for NVIDIA's device plugin. Each time that kubelet
+// starts, it waits out the delay, as for a driver to load, and then offers nvidia.com/gpu.
+func (h *Host) StartDevicePlugin(ctx context.Context, gpus int, delay time.Duration) error {
+	const program = "/usr/local/bin/deviceplugin"
+	if err := h.copyTool(ctx, tools.DevicePlugin, program); err != nil {
+		return err
+	}
+	return h.StartService(ctx, "deviceplugin.service", program, fmt.Sprint("--gpus=", gpus), fmt.Sprint("--delay=", delay))
+}
+
+// StartService runs a command as a systemd unit, which starts again when it ends and at each boot.
+func (h *Host) StartService(ctx context.Context, unit string, command ...string) error {
+	const template = `[Unit]
+StartLimitIntervalSec=0
+
+[Service]
+Type=exec
+ExecStart=%s
+Environment=HOME=/root
+Restart=always
+RestartSec=1
+
+[Install]
+WantedBy=multi-user.target
+`
+	literal := strings.NewReplacer("%", "%%", "$", "$$")
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = strconv.Quote(literal.Replace(word))
+	}
+	if err := h.WriteFile(ctx, "/etc/systemd/system/"+unit, fmt.Appendf(nil, template, strings.Join(words, " ")), 0o644); err != nil {
+		return err
+	}
+	if _, err := h.Exec(ctx, "systemctl", "enable", unit); err != nil {
+		return err
+	}
+	_, err := h.Exec(ctx, "systemctl", "restart", unit)
+	return err
+}
+
+// Journal returns the last lines that the units logged, or the whole host if none is named.
+func (h *Host) Journal(ctx context.Context, lines int, units ...string) (string, error) {
+	command := []string{"journalctl", "--output=short-precise", fmt.Sprint("--lines=", lines)}
+	for _, unit := range units {
+		command = append(command, "--unit="+unit)
+	}
+	return h.Exec(ctx, command...)
+}
+
+func (h *Host) copyTool(ctx context.Context, tool tools.Tool, to string) error {
+	from, err := tool.Path(ctx)
+	if err != nil {
+		return err
+	}
+	return h.CopyIn(ctx, from, to)
+}
