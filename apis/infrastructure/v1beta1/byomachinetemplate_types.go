@@ -33,46 +33,55 @@ type TemplateCapacity struct {
 	// cpu is a quantity, such as "8".
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')",message="must be a quantity that is not negative, such as 8 or 7500m"
 	CPU string `json:"cpu,omitempty"`
 
 	// memory is a quantity, such as 32Gi.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')",message="must be a quantity that is not negative, such as 32Gi (not 32GB)"
 	Memory string `json:"memory,omitempty"`
 
 	// ephemeralDisk is a quantity, such as 100Gi.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')",message="must be a quantity that is not negative, such as 100Gi (not 100GB)"
 	EphemeralDisk string `json:"ephemeralDisk,omitempty"`
 
 	// maxPods is a whole number.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{0,9}$')",message="must be a whole number, such as 110"
 	MaxPods string `json:"maxPods,omitempty"`
 
 	// gpuType is a resource name, such as nvidia.com/gpu, and not a model.
 	// +optional
 	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')",message="must be a resource name, such as nvidia.com/gpu, and not a model"
 	GPUType string `json:"gpuType,omitempty"`
 
 	// gpuCount is a whole number.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{0,9}$')",message="must be a whole number, such as 1"
 	GPUCount string `json:"gpuCount,omitempty"`
 
 	// labels are written k=v,k=v.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16384
+	// +kubebuilder:validation:XValidation:rule="self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)? *)?(,|$))*$')",message="must be labels written key=value,key=value"
 	Labels string `json:"labels,omitempty"`
 
 	// taints are written k=v:Effect,k:Effect.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16384
+	// +kubebuilder:validation:XValidation:rule="self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?:(NoSchedule|PreferNoSchedule|NoExecute) *)?(,|$))*$')",message="must be taints written key=value:Effect,key:Effect, where Effect is NoSchedule, PreferNoSchedule or NoExecute"
 	Taints string `json:"taints,omitempty"`
 
 	// csiDrivers are written driver=limit,driver=limit.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
+	// +kubebuilder:validation:XValidation:rule="self.matches('^( *([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=[0-9]{1,9} *)?(,|$))*$')",message="must be volume limits written driver=25,driver=0"
 	CSIDrivers string `json:"csiDrivers,omitempty"`
 }
 
@@ -87,10 +96,50 @@ type ByoMachineTemplateStatus struct {
 	// +optional
 	NodeInfo NodeInfo `json:"nodeInfo,omitzero"`
 
-	// conditions say whether the capacity is known and current.
+	// hosts counts the pool.
+	// +optional
+	Hosts *HostCounts `json:"hosts,omitempty"`
+
+	// hostCapacity is what every host that fits the template offers. It is kept while there is none.
+	// +optional
+	HostCapacity TemplateCapacity `json:"hostCapacity,omitzero"`
+
+	// conditions are CapacityKnown and HostsFound.
 	// +optional
 	Conditions Conditions `json:"conditions,omitempty"`
 }
+
+// HostCounts divides the hosts that a selector matches.
+type HostCounts struct {
+	// matching is the sum of the other three.
+	// +required
+	Matching int32 `json:"matching"`
+
+	// free hosts can be claimed now.
+	// +required
+	Free int32 `json:"free"`
+
+	// claimed hosts belong to a Machine, of this template or another, or are being released.
+	// +required
+	Claimed int32 `json:"claimed"`
+
+	// unavailable hosts are unreachable, cordoned, quarantined, being deleted or too small.
+	// +required
+	Unavailable int32 `json:"unavailable"`
+}
+
+// The conditions of a ByoMachineTemplate and their reasons.
+const (
+	// CapacityKnownCondition is true while status.capacity has the CPU and memory that the autoscaler needs.
+	CapacityKnownCondition = "CapacityKnown"
+	CapacityKnownReason    = "CapacityKnown"
+	NoCapacityReason       = "NoCapacity"
+
+	// HostsFoundCondition is true while a host fits the template, be it free or not.
+	HostsFoundCondition = "HostsFound"
+	HostsFoundReason    = "HostsFound"
+	PoolEmptyReason     = "PoolEmpty"
+)
 
 // NodeInfo is a Node's platform.
 type NodeInfo struct {
@@ -112,6 +161,10 @@ type NodeInfo struct {
 // +kubebuilder:printcolumn:name="CPU",type=string,JSONPath=`.status.capacity.cpu`
 // +kubebuilder:printcolumn:name="Memory",type=string,JSONPath=`.status.capacity.memory`
 // +kubebuilder:printcolumn:name="GPU",type=string,JSONPath=`.status.capacity.nvidia\.com/gpu`
+// +kubebuilder:printcolumn:name="Hosts",type=integer,JSONPath=`.status.hosts.matching`
+// +kubebuilder:printcolumn:name="Free",type=integer,JSONPath=`.status.hosts.free`
+// +kubebuilder:printcolumn:name="Claimed",type=integer,JSONPath=`.status.hosts.claimed`
+// +kubebuilder:printcolumn:name="Unavailable",type=integer,JSONPath=`.status.hosts.unavailable`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 
 // ByoMachineTemplate describes a pool of hosts and what a Node made from one offers.

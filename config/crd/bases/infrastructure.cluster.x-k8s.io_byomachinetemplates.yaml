@@ -29,6 +29,18 @@ spec:
     - jsonPath: .status.capacity.nvidia\.com/gpu
       name: GPU
       type: string
+    - jsonPath: .status.hosts.matching
+      name: Hosts
+      type: integer
+    - jsonPath: .status.hosts.free
+      name: Free
+      type: integer
+    - jsonPath: .status.hosts.claimed
+      name: Claimed
+      type: integer
+    - jsonPath: .status.hosts.unavailable
+      name: Unavailable
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -66,39 +78,74 @@ spec:
                     description: cpu is a quantity, such as "8".
                     maxLength: 64
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 8
+                        or 7500m
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
                   csiDrivers:
                     description: csiDrivers are written driver=limit,driver=limit.
                     maxLength: 4096
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be volume limits written driver=25,driver=0
+                      rule: self.matches('^( *([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=[0-9]{1,9}
+                        *)?(,|$))*$')
                   ephemeralDisk:
                     description: ephemeralDisk is a quantity, such as 100Gi.
                     maxLength: 64
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 100Gi
+                        (not 100GB)
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
                   gpuCount:
                     description: gpuCount is a whole number.
                     maxLength: 16
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number, such as 1
+                      rule: self.matches('^[0-9]{0,9}$')
                   gpuType:
                     description: gpuType is a resource name, such as nvidia.com/gpu,
                       and not a model.
                     maxLength: 317
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a resource name, such as nvidia.com/gpu, and
+                        not a model
+                      rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
                   labels:
                     description: labels are written k=v,k=v.
                     maxLength: 16384
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be labels written key=value,key=value
+                      rule: self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?
+                        *)?(,|$))*$')
                   maxPods:
                     description: maxPods is a whole number.
                     maxLength: 16
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number, such as 110
+                      rule: self.matches('^[0-9]{0,9}$')
                   memory:
                     description: memory is a quantity, such as 32Gi.
                     maxLength: 64
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 32Gi
+                        (not 32GB)
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
                   taints:
                     description: taints are written k=v:Effect,k:Effect.
                     maxLength: 16384
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be taints written key=value:Effect,key:Effect,
+                        where Effect is NoSchedule, PreferNoSchedule or NoExecute
+                      rule: self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?:(NoSchedule|PreferNoSchedule|NoExecute)
+                        *)?(,|$))*$')
                 type: object
               template:
                 description: template is cloned for each Machine.
@@ -328,7 +375,7 @@ spec:
                 maxProperties: 64
                 type: object
               conditions:
-                description: conditions say whether the capacity is known and current.
+                description: conditions are CapacityKnown and HostsFound.
                 items:
                   description: |-
                     Condition is a standard condition whose reason may be absent, as it is in the objects that earlier
@@ -378,6 +425,110 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              hostCapacity:
+                description: hostCapacity is what every host that fits the template
+                  offers. It is kept while there is none.
+                properties:
+                  cpu:
+                    description: cpu is a quantity, such as "8".
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 8
+                        or 7500m
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  csiDrivers:
+                    description: csiDrivers are written driver=limit,driver=limit.
+                    maxLength: 4096
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be volume limits written driver=25,driver=0
+                      rule: self.matches('^( *([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=[0-9]{1,9}
+                        *)?(,|$))*$')
+                  ephemeralDisk:
+                    description: ephemeralDisk is a quantity, such as 100Gi.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 100Gi
+                        (not 100GB)
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  gpuCount:
+                    description: gpuCount is a whole number.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number, such as 1
+                      rule: self.matches('^[0-9]{0,9}$')
+                  gpuType:
+                    description: gpuType is a resource name, such as nvidia.com/gpu,
+                      and not a model.
+                    maxLength: 317
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a resource name, such as nvidia.com/gpu, and
+                        not a model
+                      rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
+                  labels:
+                    description: labels are written k=v,k=v.
+                    maxLength: 16384
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be labels written key=value,key=value
+                      rule: self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?
+                        *)?(,|$))*$')
+                  maxPods:
+                    description: maxPods is a whole number.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number, such as 110
+                      rule: self.matches('^[0-9]{0,9}$')
+                  memory:
+                    description: memory is a quantity, such as 32Gi.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 32Gi
+                        (not 32GB)
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  taints:
+                    description: taints are written k=v:Effect,k:Effect.
+                    maxLength: 16384
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be taints written key=value:Effect,key:Effect,
+                        where Effect is NoSchedule, PreferNoSchedule or NoExecute
+                      rule: self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?:(NoSchedule|PreferNoSchedule|NoExecute)
+                        *)?(,|$))*$')
+                type: object
+              hosts:
+                description: hosts counts the pool.
+                properties:
+                  claimed:
+                    description: claimed hosts belong to a Machine, of this template
+                      or another, or are being released.
+                    format: int32
+                    type: integer
+                  free:
+                    description: free hosts can be claimed now.
+                    format: int32
+                    type: integer
+                  matching:
+                    description: matching is the sum of the other three.
+                    format: int32
+                    type: integer
+                  unavailable:
+                    description: unavailable hosts are unreachable, cordoned, quarantined,
+                      being deleted or too small.
+                    format: int32
+                    type: integer
+                required:
+                - claimed
+                - free
+                - matching
+                - unavailable
+                type: object
               nodeInfo:
                 description: nodeInfo is a new Node's platform.
                 properties:

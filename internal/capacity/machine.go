@@ -1,0 +1,80 @@
+package capacity
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// OwnLabels returns a Machine's labels without Cluster API's bookkeeping. A host's Node gets them all.
+func OwnLabels(machineLabels map[string]string) map[string]string {
+	own := maps.Clone(machineLabels)
+	maps.DeleteFunc(own, func(key, _ string) bool {
+		bookkeeping := inDomain(key, clusterv1.GroupVersion.Group) && !inDomain(key, clusterv1.ManagedNodeLabelDomain)
+		return bookkeeping || key == clusterv1.MachineDeploymentUniqueLabel
+	})
+	return own
+}
+
+// SyncedLabels returns those of a Machine's labels that Cluster API puts on the Node of any provider.
+func SyncedLabels(machineLabels map[string]string) map[string]string {
+	synced := maps.Clone(machineLabels)
+	maps.DeleteFunc(synced, func(key, _ string) bool {
+		domain, _, _ := strings.Cut(key, "/")
+		return domain != clusterv1.NodeRoleLabelPrefix &&
+			!inDomain(key, clusterv1.NodeRestrictionLabelDomain) && !inDomain(key, clusterv1.ManagedNodeLabelDomain)
+	})
+	return synced
+}
+
+// MachineTaints returns the Node taints for those of a Machine's that have one of the propagations.
+func MachineTaints(machineTaints []clusterv1.MachineTaint, propagations ...clusterv1.MachineTaintPropagation) []corev1.Taint {
+	var taints []corev1.Taint
+	for _, taint := range machineTaints {
+		if slices.Contains(propagations, taint.Propagation) {
+			taints = append(taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+		}
+	}
+	return taints
+}
+
+// OfKubeadm returns what kubeadm registers a Node with. Items that cloud-init fills in on the machine
+// do not parse, and so are left out.
+func OfKubeadm(template *bootstrapv1.KubeadmConfigTemplate) Figures {
+	registration := template.Spec.Template.Spec.JoinConfiguration.NodeRegistration
+	var figures Figures
+	if registration.Taints != nil {
+		figures.Taints = FormatTaints(*registration.Taints)
+	}
+	// An extra argument replaces the one that kubeadm would write, and may itself be repeated.
+	args := map[string][]string{}
+	for _, arg := range registration.KubeletExtraArgs {
+		if arg.Value != nil {
+			args[arg.Name] = append(args[arg.Name], *arg.Value)
+		}
+	}
+	figures.Labels = strings.Join(args["node-labels"], ",")
+	if values := args["register-with-taints"]; len(values) > 0 {
+		figures.Taints = values[len(values)-1]
+	}
+	if values := args["max-pods"]; len(values) > 0 {
+		figures.MaxPods = values[len(values)-1]
+	}
+	figures.Taints = FormatTaints(slices.DeleteFunc(Read(figures).Taints, liftedAtStart))
+	return Overlay(figures)
+}
+
+// liftedAtStart reports whether a controller removes the taint once the Node is up. Told of it, the
+// autoscaler would think that no pod can ever run there.
+func liftedAtStart(taint corev1.Taint) bool {
+	return strings.HasSuffix(taint.Key, "/uninitialized") || strings.HasSuffix(taint.Key, "/agent-not-ready")
+}
+
+func inDomain(key, domain string) bool {
+	prefix, _, _ := strings.Cut(key, "/")
+	return prefix == domain || strings.HasSuffix(prefix, "."+domain)
+}

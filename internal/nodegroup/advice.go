@@ -1,0 +1,147 @@
+package nodegroup
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+)
+
+const (
+	replicasPath          = "spec.replicas"
+	infrastructureRefPath = "spec.template.spec.infrastructureRef"
+)
+
+func (c *correction) adviseOnSize() {
+	replicas := c.group.Replicas
+	if replicas == nil {
+		return
+	}
+	if c.stored == nil || c.manifests.any(func(m manifest) bool { return m.replicas }) {
+		c.findings.add(ReplicasInManifest, Warning, replicasPath,
+			"the next apply of this manifest will undo the autoscaler's scaling; leave replicas out of it")
+	}
+	// The autoscaler removes one node at a time, and refuses its own request while that is above max.
+	if bounds, _ := ParseBounds(c.group.Annotations); *replicas-bounds.Max >= 2 {
+		c.findings.add(MaxBelowReplicas, Warning, c.nameOf(MaxSizeKey), fmt.Sprintf(
+			`"%d" is two or more below the %d replicas, so the autoscaler will drain nodes and fail to remove them; scale the group to %d yourself`,
+			bounds.Max, *replicas, bounds.Max))
+	}
+}
+
+func (c *correction) adviseOnResources(sources Sources, derived capacity.Figures) {
+	told := c.group.Told()
+	if known := capacity.Overlay(derived, told); known.CPU == "" || known.Memory == "" {
+		c.adviseOnMissingCapacity(sources)
+	}
+	for _, key := range []string{MemoryKey, DiskKey} {
+		if meant, ok := notBytes(c.group.Annotations[key]); ok {
+			c.findings.add(NotBytes, Warning, c.nameOf(key), fmt.Sprintf(
+				"%s is read as bytes, which is too little for any pod; %s may be what you mean", quote(c.group.Annotations[key]), quote(meant)))
+		}
+	}
+	if fault := gpuTypeFault(told.GPUType); fault != "" {
+		c.findings.add(GPUTypeNotResource, Warning, c.nameOf(GPUTypeKey), fault)
+	}
+	if gpus, _ := capacity.ParseCount(told.GPUCount); gpus > 0 && told.GPUType == "" && c.group.Annotations[DRADriverKey] == "" {
+		c.findings.add(GPUCountWithoutType, Warning, c.nameOf(GPUCountKey),
+			"the autoscaler ignores a count without a type; set "+GPUTypeKey+` to a resource name, such as "nvidia.com/gpu"`)
+	}
+}
+
+func (c *correction) adviseOnMissingCapacity(sources Sources) {
+	const harm = "the autoscaler cannot scale this group from zero without cpu and memory"
+	ref := c.group.Template.Spec.InfrastructureRef
+	template := ref.Kind + " " + quote(ref.Name)
+	switch {
+	case sources.Byo != nil:
+		c.findings.add(NoCapacity, Warning, infrastructureRefPath, harm+"; enrol a host, or set spec.capacity in "+template)
+	case c.group.OnHosts() || c.group.OnNutanix():
+		c.findings.add(NoCapacity, Warning, infrastructureRefPath, harm+"; they will be filled in once "+template+" exists")
+	case c.stored == nil || !c.stored.Autoscaled():
+		// Other providers' templates are not read, and many do publish. Saying so once is enough.
+		c.findings.add(UnverifiedCapacity, Warning, infrastructureRefPath,
+			fmt.Sprintf("%s; unless %s has status.capacity, set %s and /memory", harm, template, CPUKey))
+	}
+}
+
+// notBytes recognises a size with no unit that no node could have, and one in thousandths of a byte.
+func notBytes(size string) (meant string, ok bool) {
+	const smallestNode = 128 << 20
+	digits, thousandths := strings.CutSuffix(size, "m")
+	number, err := strconv.ParseFloat(digits, 64)
+	switch {
+	case err != nil || bytes.parse(size) != nil || number == 0 || (number >= smallestNode && !thousandths):
+		return "", false
+	case number < 1<<10 && !thousandths:
+		return digits + "Gi", true
+	case number < 1<<20:
+		return digits + "Mi", true
+	}
+	return digits + "Ki", true
+}
+
+// adviseOnScheduling compares the labels and taints that the autoscaler is told with the Node's.
+func (c *correction) adviseOnScheduling(sources Sources, derived capacity.Figures) {
+	if c.group.UsesKubeadm() && sources.Kubeadm == nil {
+		return
+	}
+	told, actual := capacity.Read(c.group.Told()), capacity.Read(derived)
+	c.adviseOnUntold(told, actual)
+	if c.group.OnHosts() {
+		return // A host's Node is given whatever was told.
+	}
+	const unkept = "neither Cluster API nor kubeadm puts %s on the Node, so pods may wake this group in vain; add it to %s"
+	labels := maps.Clone(told.Labels)
+	maps.DeleteFunc(labels, func(key, value string) bool {
+		return capacity.HasLabel(actual.Labels, key, value) || setByPlatform(key)
+	})
+	if len(labels) > 0 {
+		c.findings.add(NotOnNode, Warning, c.nameOf(LabelsKey), fmt.Sprintf(unkept, quote(capacity.FormatLabels(labels)), "kubelet's node-labels"))
+	}
+	if taints := taintsNotIn(actual.Taints, told.Taints); taints != "" {
+		c.findings.add(NotOnNode, Warning, c.nameOf(TaintsKey),
+			"neither Cluster API nor kubeadm puts "+quote(taints)+" on the Node, so it will repel no pod; add it to the node registration's taints")
+	}
+	_, hasGPUs := told.Resources[infrav1.ResourceNVIDIAGPU]
+	_, isLabelled := actual.Labels[infrav1.AcceleratorLabel]
+	if _, isClaimed := told.Labels[infrav1.AcceleratorLabel]; hasGPUs && !isLabelled && !isClaimed {
+		c.findings.add(NoAcceleratorLabel, Warning, "spec.template.spec.bootstrap",
+			"the autoscaler may add a second node while the GPU driver starts; add "+infrav1.AcceleratorLabel+"=nvidia to kubelet's node-labels")
+	}
+}
+
+// adviseOnUntold finds what a user's own list hides. A label left out is their choice, unless the
+// autoscaler would then have the platform wrong: from 1.35 it is blank for a template without nodeInfo.
+func (c *correction) adviseOnUntold(told, actual capacity.Node) {
+	const untold = "leaves out %s, which the Node will have; add it, or remove the annotation to have it filled in"
+	platform := map[string]string{}
+	for key, assumed := range map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"} {
+		if value := actual.Labels[key]; value != "" && told.Labels[key] == "" && (value != assumed || !c.group.OnHosts()) {
+			platform[key] = value
+		}
+	}
+	if len(platform) > 0 {
+		c.findings.add(NotTold, Warning, c.nameOf(LabelsKey), fmt.Sprintf(untold, quote(capacity.FormatLabels(platform))))
+	}
+	if taints := taintsNotIn(told.Taints, capacity.MergeTaints(actual.Taints, told.Taints)); taints != "" {
+		c.findings.add(NotTold, Warning, c.nameOf(TaintsKey), fmt.Sprintf(untold, quote(taints)))
+	}
+}
+
+func taintsNotIn(set, taints []corev1.Taint) string {
+	return capacity.FormatTaints(slices.DeleteFunc(slices.Clone(taints), func(taint corev1.Taint) bool { return capacity.HasTaint(set, taint) }))
+}
+
+// setByPlatform reports whether kubelet or a cloud controller sets the label.
+func setByPlatform(key string) bool {
+	return slices.Contains([]string{
+		corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelInstanceTypeStable, corev1.LabelTopologyZone, corev1.LabelTopologyRegion,
+	}, key)
+}

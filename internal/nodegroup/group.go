@@ -1,0 +1,110 @@
+// Package nodegroup holds the rules for the annotations that Cluster Autoscaler reads: what is mended,
+// what is refused, what is warned of, and what is filled in. It holds no client.
+//
+// Correct is the whole rule set. The webhook calls it with the stored object, the reconciler with the
+// object as its own stored state, and an offline tool with none.
+package nodegroup
+
+import (
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/apis/nutanix"
+)
+
+// The kinds that the autoscaler scales.
+const (
+	MachineDeploymentKind = "MachineDeployment"
+	MachineSetKind        = "MachineSet"
+	MachinePoolKind       = "MachinePool"
+)
+
+// KubeadmConfigTemplateKind is the one bootstrap kind whose labels and taints are read.
+const KubeadmConfigTemplateKind = "KubeadmConfigTemplate"
+
+// IgnoreLabel, set to "true" on an object or its namespace, turns every rule off.
+const IgnoreLabel = "fromzero.cluster.x-k8s.io/ignore"
+
+// Group is a view of a MachineDeployment, MachineSet or MachinePool. It points into the object, so a
+// change to the view changes the object.
+type Group struct {
+	*metav1.ObjectMeta
+
+	Kind     string
+	Replicas *int32
+	Template *clusterv1.MachineTemplateSpec
+	// Selector is nil for a MachinePool.
+	Selector *metav1.LabelSelector
+	// Rollout is nil except for a MachineDeployment.
+	Rollout *clusterv1.MachineDeploymentRolloutSpec
+}
+
+// Of returns the view of an object, or nil if it is of another kind.
+func Of(object metav1.Object) *Group {
+	switch o := object.(type) {
+	case *clusterv1.MachineDeployment:
+		return &Group{&o.ObjectMeta, MachineDeploymentKind, o.Spec.Replicas, &o.Spec.Template, &o.Spec.Selector, &o.Spec.Rollout}
+	case *clusterv1.MachineSet:
+		return &Group{&o.ObjectMeta, MachineSetKind, o.Spec.Replicas, &o.Spec.Template, &o.Spec.Selector, nil}
+	case *clusterv1.MachinePool:
+		return &Group{&o.ObjectMeta, MachinePoolKind, o.Spec.Replicas, &o.Spec.Template, nil, nil}
+	}
+	return nil
+}
+
+// Ignored reports whether an object or a namespace has opted out.
+func Ignored(object metav1.Object) bool {
+	return object.GetLabels()[IgnoreLabel] == "true"
+}
+
+// Exempt reports whether the rules leave the group alone.
+func (g *Group) Exempt() bool {
+	return Ignored(g) || g.Deployment() != "" || !g.DeletionTimestamp.IsZero()
+}
+
+// Deployment names the MachineDeployment that owns a MachineSet, if one does. That is then the group.
+func (g *Group) Deployment() string {
+	i := slices.IndexFunc(g.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == MachineDeploymentKind })
+	if g.Kind != MachineSetKind || i < 0 {
+		return ""
+	}
+	return g.OwnerReferences[i].Name
+}
+
+// Autoscaled reports whether the group's bounds let the autoscaler scale it.
+func (g *Group) Autoscaled() bool {
+	bounds, ok := ParseBounds(g.Annotations)
+	return ok && bounds.Max > 0
+}
+
+// OnHosts reports whether the group's Machines claim ByoHosts.
+func (g *Group) OnHosts() bool {
+	return g.Template.Spec.InfrastructureRef.Kind == infrav1.ByoMachineTemplateKind
+}
+
+// OnNutanix reports whether the group's Machines are Nutanix VMs.
+func (g *Group) OnNutanix() bool {
+	return g.Template.Spec.InfrastructureRef.Kind == nutanix.MachineTemplateKind
+}
+
+// UsesKubeadm reports whether the group's Machines are bootstrapped from a KubeadmConfigTemplate.
+func (g *Group) UsesKubeadm() bool {
+	return g.Template.Spec.Bootstrap.ConfigRef.Kind == KubeadmConfigTemplateKind
+}
+
+func (g *Group) fromClusterClass() bool {
+	_, owned := g.Labels[clusterv1.ClusterTopologyOwnedLabel]
+	return owned
+}
+
+// withOwnAnnotations returns a view whose annotations can be changed without changing the object's.
+func (g *Group) withOwnAnnotations() *Group {
+	view, meta, template := *g, *g.ObjectMeta, *g.Template
+	meta.Annotations, template.Annotations = maps.Clone(meta.Annotations), maps.Clone(template.Annotations)
+	view.ObjectMeta, view.Template = &meta, &template
+	return &view
+}

@@ -1,0 +1,130 @@
+package nodegroup
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+const (
+	capacityPrefix = "capacity.cluster-autoscaler.kubernetes.io/"
+	optionPrefix   = "cluster.x-k8s.io/autoscaling-options-"
+)
+
+// The annotations that Cluster Autoscaler reads.
+const (
+	MinSizeKey = clusterv1.AutoscalerMinSizeAnnotation
+	MaxSizeKey = clusterv1.AutoscalerMaxSizeAnnotation
+
+	CPUKey       = capacityPrefix + "cpu"
+	MemoryKey    = capacityPrefix + "memory"
+	DiskKey      = capacityPrefix + "ephemeral-disk"
+	MaxPodsKey   = capacityPrefix + "maxPods"
+	GPUCountKey  = capacityPrefix + "gpu-count"
+	GPUTypeKey   = capacityPrefix + "gpu-type"
+	LabelsKey    = capacityPrefix + "labels"
+	TaintsKey    = capacityPrefix + "taints"
+	DRADriverKey = capacityPrefix + "dra-driver"
+	CSIDriverKey = capacityPrefix + "csi-driver"
+)
+
+// Fromzero's own annotations.
+const (
+	// ReserveKey is what the system keeps of a VM or host, such as cpu=500m,memory=1Gi. Users write it.
+	ReserveKey = "fromzero.cluster.x-k8s.io/system-reserved"
+	// RecordKey holds the capacity annotations that Fromzero wrote. It refreshes and removes no others.
+	RecordKey = "fromzero.cluster.x-k8s.io/derived"
+)
+
+// key is an annotation that users write.
+type key struct {
+	name    string
+	grammar grammar
+	// wrong are other names that can only mean this key. Case and word separators need no entry.
+	wrong []string
+}
+
+var keys = []key{
+	{MinSizeKey, bound, wrongSizeKeys("min-size")},
+	{MaxSizeKey, bound, wrongSizeKeys("max-size")},
+	{CPUKey, cores, nil},
+	{MemoryKey, bytes, nil},
+	{DiskKey, bytes, []string{capacityPrefix + "ephemeral-storage"}},
+	{MaxPodsKey, count, nil},
+	{GPUCountKey, count, nil},
+	{GPUTypeKey, word, nil},
+	{LabelsKey, labelList, nil},
+	{TaintsKey, taintList, nil},
+	{DRADriverKey, word, nil},
+	{CSIDriverKey, volumeLimitList, []string{capacityPrefix + "csi-drivers"}},
+	{optionPrefix + "scaledownutilizationthreshold", fraction, nil},
+	{optionPrefix + "scaledowngpuutilizationthreshold", fraction, nil},
+	{optionPrefix + "scaledownunneededtime", duration, nil},
+	{optionPrefix + "scaledownunreadytime", duration, nil},
+	{optionPrefix + "maxnodeprovisiontime", duration, nil},
+	{optionPrefix + "maxnodestartuptime", duration, nil},
+	{ReserveKey, reserveList, nil},
+}
+
+func wrongSizeKeys(size string) []string {
+	return []string{
+		"cluster.x-k8s.io/cluster-autoscaler-" + size,
+		"cluster.x-k8s.io/cluster-autoscaler-node-group-" + size,
+		"cluster.x-k8s.io/cluster-api-autoscaler-" + size,
+		"cluster.k8s.io/cluster-api-autoscaler-node-group-" + size,
+	}
+}
+
+func (k key) isBound() bool { return k.name == MinSizeKey || k.name == MaxSizeKey }
+
+var keysByFoldedName = func() map[string]string {
+	names := map[string]string{}
+	for _, key := range keys {
+		names[fold(key.name)] = key.name
+		for _, wrong := range key.wrong {
+			names[fold(wrong)] = key.name
+		}
+	}
+	return names
+}()
+
+// Meant returns the key that an annotation's name is a spelling of, or "" if it is none.
+func Meant(name string) string { return keysByFoldedName[fold(name)] }
+
+var withoutSeparators = strings.NewReplacer("-", "", "_", "", ".", "", " ", "")
+
+func fold(name string) string { return withoutSeparators.Replace(strings.ToLower(name)) }
+
+var autoscalerPrefixes = []string{
+	fold(capacityPrefix),
+	fold("cluster.x-k8s.io/autoscaling-option"),
+	fold("cluster.x-k8s.io/cluster-api-autoscaler"),
+	fold("cluster.x-k8s.io/cluster-autoscaler"),
+}
+
+// unknown reports whether a name is under one of the autoscaler's prefixes and yet means nothing to it.
+func unknown(name string) bool {
+	const longestKey = 317 // The API server refuses a longer one, so it is not worth comparing.
+	folded := fold(name)
+	return len(name) <= longestKey && keysByFoldedName[folded] == "" &&
+		slices.ContainsFunc(autoscalerPrefixes, func(prefix string) bool { return strings.HasPrefix(folded, prefix) })
+}
+
+// nearest returns the key that a name is most like. A name that only stops short, as "mem" does, is
+// taken to be closer than one with other letters.
+func nearest(name string) string {
+	folded := fold(name)
+	distance := func(k key) int {
+		least := len(name) + len(k.name)
+		for _, spelling := range append([]string{k.name}, k.wrong...) {
+			if strings.HasPrefix(fold(spelling), folded) {
+				return 0
+			}
+			least = min(least, levenshtein.ComputeDistance(folded, fold(spelling)))
+		}
+		return least
+	}
+	return slices.MinFunc(keys, func(a, b key) int { return distance(a) - distance(b) }).name
+}

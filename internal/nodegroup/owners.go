@@ -1,0 +1,40 @@
+package nodegroup
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// MendOwners deals with owner references that have no UID, which the API server would refuse. Each becomes
+// the stored reference to that owner, or is dropped. No UID is looked up: the garbage collector deletes
+// an object whose owner's UID is stale.
+func MendOwners(object metav1.Object, stored []metav1.OwnerReference) Findings {
+	var findings Findings
+	var mended []metav1.OwnerReference
+	owners := object.GetOwnerReferences()
+	for _, owner := range owners {
+		same := func(other metav1.OwnerReference) bool {
+			return other.UID != "" && other.Name == owner.Name && kindOf(other) == kindOf(owner)
+		}
+		switch i := slices.IndexFunc(stored, same); {
+		case owner.UID != "":
+			mended = append(mended, owner)
+		case slices.ContainsFunc(owners, same) || slices.ContainsFunc(mended, same):
+			// Server-side apply has kept the stored reference beside this one.
+		case i >= 0:
+			mended = append(mended, stored[i])
+		default:
+			findings.add(OwnerWithoutUID, Mended, "metadata.ownerReferences", fmt.Sprintf(
+				"dropped the reference to %s %s, which has no uid; Cluster API adds its own", owner.Kind, quote(owner.Name)))
+		}
+	}
+	object.SetOwnerReferences(mended)
+	return findings
+}
+
+func kindOf(owner metav1.OwnerReference) schema.GroupKind {
+	return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
+}

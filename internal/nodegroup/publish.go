@@ -1,0 +1,73 @@
+package nodegroup
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+)
+
+// figureFields pair each capacity annotation with its field in a template's spec.capacity.
+var figureFields = []struct {
+	key, name string
+	in        func(*capacity.Figures) *string
+}{
+	{CPUKey, "cpu", func(f *capacity.Figures) *string { return &f.CPU }},
+	{MemoryKey, "memory", func(f *capacity.Figures) *string { return &f.Memory }},
+	{DiskKey, "ephemeralDisk", func(f *capacity.Figures) *string { return &f.EphemeralDisk }},
+	{MaxPodsKey, "maxPods", func(f *capacity.Figures) *string { return &f.MaxPods }},
+	{GPUCountKey, "gpuCount", func(f *capacity.Figures) *string { return &f.GPUCount }},
+	{GPUTypeKey, "gpuType", func(f *capacity.Figures) *string { return &f.GPUType }},
+	{LabelsKey, "labels", func(f *capacity.Figures) *string { return &f.Labels }},
+	{TaintsKey, "taints", func(f *capacity.Figures) *string { return &f.Taints }},
+	{CSIDriverKey, "csiDrivers", func(f *capacity.Figures) *string { return &f.CSIDrivers }},
+}
+
+// Told returns the figures in the group's annotations, whoever wrote them.
+func (g *Group) Told() capacity.Figures { return figuresIn(g.Annotations) }
+
+func figuresIn(annotations map[string]string) capacity.Figures {
+	var figures capacity.Figures
+	for _, field := range figureFields {
+		*field.in(&figures) = annotations[field.key]
+	}
+	return figures
+}
+
+// takeBackDerived removes what publish wrote, so that the rules see only what is the user's. A value has
+// become theirs if they changed it, or if their manifest names its key.
+func (c *correction) takeBackDerived() {
+	var record map[string]string
+	// Without a readable record every value counts as the user's, so none is lost.
+	_ = json.Unmarshal([]byte(c.group.Annotations[RecordKey]), &record)
+	delete(c.group.Annotations, RecordKey)
+	for _, field := range figureFields {
+		wrote, ok := record[strings.TrimPrefix(field.key, capacityPrefix)]
+		if ok && c.group.Annotations[field.key] == wrote && !c.manifests.name(spelling{name: field.key}) {
+			delete(c.group.Annotations, field.key)
+		}
+	}
+}
+
+// publish fills in each capacity annotation that the user has not written, and records it.
+func (c *correction) publish(sources Sources) {
+	typed, fromTemplates := c.group.Told(), configured(c.group, sources)
+	derived := capacity.Overlay(c.measure(sources, capacity.Overlay(fromTemplates, typed)), fromTemplates)
+	if c.group.Annotations[DRADriverKey] != "" {
+		// The GPUs are claimed as devices. With a type they would be offered as a resource as well.
+		derived.GPUType = ""
+	}
+	record := map[string]string{}
+	for _, field := range figureFields {
+		if _, theirs := c.group.Annotations[field.key]; !theirs && *field.in(&derived) != "" {
+			c.group.Annotations[field.key] = *field.in(&derived)
+			record[strings.TrimPrefix(field.key, capacityPrefix)] = *field.in(&derived)
+		}
+	}
+	if len(record) > 0 {
+		encoded, _ := json.Marshal(record) // A map of strings always encodes.
+		c.group.Annotations[RecordKey] = string(encoded)
+	}
+	c.adviseOnResources(sources, derived)
+	c.adviseOnScheduling(sources, derived)
+}

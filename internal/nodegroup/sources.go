@@ -1,0 +1,87 @@
+package nodegroup
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/apis/nutanix"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+)
+
+// Sources are the objects that a group refers to. Each is nil if the group names none or it was not found.
+type Sources struct {
+	Byo     *infrav1.ByoMachineTemplate
+	Nutanix *nutanix.MachineTemplate
+	Kubeadm *bootstrapv1.KubeadmConfigTemplate
+
+	// Hosts returns the hosts of Byo's pool that could keep a promise. It is nil where there is no cluster
+	// to ask.
+	Hosts func(promise capacity.Node) []*infrav1.ByoHost
+}
+
+// Promise returns what the Node of a BYOH group must have, whichever host it is made from. That is only
+// what people typed: figures that follow the pool hold for its hosts by construction, and would shut out
+// a smaller host that has just come.
+func Promise(group *Group, sources Sources) capacity.Node {
+	c := newCorrection(group.withOwnAnnotations(), group)
+	c.mend()
+	return capacity.ForHosts(capacity.Overlay(configured(group, sources), figuresIn(c.group.Annotations)))
+}
+
+// configured returns what the group's templates say of its Node.
+func configured(group *Group, sources Sources) capacity.Figures {
+	var kubeadm, declared capacity.Figures
+	if sources.Kubeadm != nil {
+		kubeadm = capacity.OfKubeadm(sources.Kubeadm)
+	}
+	if sources.Byo != nil {
+		declared = sources.Byo.Spec.Capacity
+	}
+	labels := capacity.SyncedLabels(group.Template.Labels)
+	if group.OnHosts() {
+		labels = capacity.OwnLabels(group.Template.Labels)
+	}
+	// A taint that is set only on initialization is there for something to remove.
+	taints := capacity.MachineTaints(group.Template.Spec.Taints, clusterv1.MachineTaintPropagationAlways)
+	machine := capacity.Figures{Labels: capacity.FormatLabels(labels), Taints: capacity.FormatTaints(taints)}
+	return capacity.Overlay(kubeadm, machine, declared)
+}
+
+// measure returns what the VM or the pool offers, less the group's reserve.
+func (c *correction) measure(sources Sources, typed capacity.Figures) capacity.Figures {
+	var measured capacity.Figures
+	switch {
+	case sources.Nutanix != nil:
+		measured = capacity.OfNutanix(sources.Nutanix)
+	case sources.Byo != nil:
+		measured = c.measurePool(sources, capacity.ForHosts(typed))
+	}
+	reserve, _ := capacity.ParseReserve(c.group.Annotations[ReserveKey])
+	measured, exhausted := capacity.Less(measured, reserve)
+	for _, name := range exhausted {
+		c.findings.add(ReserveTooLarge, Warning, ReserveKey, "would leave no "+string(name)+" for pods, so none is taken; reserve less")
+	}
+	return measured
+}
+
+func (c *correction) measurePool(sources Sources, promise capacity.Node) capacity.Figures {
+	if sources.Hosts != nil {
+		if measured, ok := capacity.OfHosts(sources.Hosts(promise)); ok {
+			if capacity.Read(measured).Labels[corev1.LabelArchStable] == "" {
+				c.findings.add(MixedArchitectures, Warning, infrastructureRefPath,
+					"the pool's hosts have no one architecture, so the autoscaler will guess; select one with "+infrav1.ArchLabel)
+			}
+			return measured
+		}
+		c.findings.add(EmptyPool, Warning, infrastructureRefPath,
+			"no host both matches ByoMachineTemplate "+quote(sources.Byo.Name)+" and has the promised capacity; any figures last known are kept")
+	}
+	// Whatever host comes will have these.
+	labels := map[string]string{corev1.LabelOSStable: "linux"}
+	if _, ok := promise.Resources[infrav1.ResourceNVIDIAGPU]; ok {
+		labels[infrav1.AcceleratorLabel] = capacity.NVIDIAAccelerator
+	}
+	return capacity.Overlay(capacity.Figures{Labels: capacity.FormatLabels(labels)}, sources.Byo.Status.HostCapacity)
+}

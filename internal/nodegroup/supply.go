@@ -1,0 +1,94 @@
+package nodegroup
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// Supply is how many hosts a BYOH group can count on.
+type Supply struct {
+	// Held hosts are claimed by the group's Machines.
+	Held int32
+	// Spare hosts are free or on their way back, and are not needed by Machines of other groups.
+	Spare int32
+}
+
+// Scale is a request to resize a group.
+type Scale struct {
+	From, To     int32
+	ByAutoscaler bool
+}
+
+// Guard returns the size to grant. The autoscaler is held to the supply, so that it turns to another
+// group at once and not when its Machines time out. People are warned, and have their way.
+func Guard(scale Scale, supply Supply) (int32, Findings) {
+	var findings Findings
+	most := supply.Held + supply.Spare
+	short := fmt.Sprintf("the pool has hosts for %d of %d replicas", most, scale.To)
+	switch {
+	case scale.To <= max(scale.From, most):
+	case !scale.ByAutoscaler:
+		findings.add(ShortOfHosts, Warning, replicasPath, short+"; the other Machines will wait for a host")
+	case most > scale.From:
+		findings.add(ShortOfHosts, Mended, replicasPath, fmt.Sprintf("%s; scaled to %d", short, most))
+		return most, findings
+	default:
+		findings.add(PoolExhausted, Refused, replicasPath, short+"; enrol or free a host")
+		return scale.From, findings
+	}
+	return scale.To, findings
+}
+
+// NeedsHosts reports whether a request makes a BYOH group ask for hosts, and so is worth CheckSupply.
+func NeedsHosts(group, stored *Group) bool {
+	scale := scaleOf(group, stored)
+	return group.OnHosts() && !group.Exempt() && (scale.To > scale.From || surges(group, stored))
+}
+
+// CheckSupply warns of a request for more hosts than there are.
+func CheckSupply(group, stored *Group, supply Supply) Findings {
+	_, findings := Guard(scaleOf(group, stored), supply)
+	if surges(group, stored) && supply.Held > 0 && supply.Spare == 0 {
+		findings.add(RolloutNeedsHost, Warning, "spec.rollout.strategy",
+			"this rollout adds a Machine before it removes one, and the pool has no spare host; enrol one, or set maxSurge to 0 and maxUnavailable to 1")
+	}
+	return findings
+}
+
+func scaleOf(group, stored *Group) Scale {
+	var from int32
+	if stored != nil {
+		from = ptr.Deref(stored.Replicas, 0)
+	}
+	return Scale{From: from, To: ptr.Deref(group.Replicas, from)}
+}
+
+// surges reports whether the request starts a rollout that can remove no Machine until it has added one.
+func surges(group, stored *Group) bool {
+	if stored == nil || group.Rollout == nil || !rollsOut(group, stored) {
+		return false
+	}
+	strategy := group.Rollout.Strategy
+	percentOfReplicas := func(amount *intstr.IntOrString, unset int32, roundUp bool) int {
+		// Cluster API refuses an amount that does not parse.
+		scaled, _ := intstr.GetScaledValueFromIntOrPercent(
+			intstr.ValueOrDefault(amount, intstr.FromInt32(unset)), int(scaleOf(group, stored).To), roundUp)
+		return scaled
+	}
+	return strategy.Type != clusterv1.OnDeleteMachineDeploymentStrategyType &&
+		percentOfReplicas(strategy.RollingUpdate.MaxSurge, 1, true) > 0 &&
+		percentOfReplicas(strategy.RollingUpdate.MaxUnavailable, 0, false) == 0
+}
+
+func rollsOut(group, stored *Group) bool {
+	now, before := group.Template.Spec, stored.Template.Spec
+	return strings.TrimPrefix(now.Version, "v") != strings.TrimPrefix(before.Version, "v") ||
+		now.InfrastructureRef != before.InfrastructureRef || now.FailureDomain != before.FailureDomain ||
+		!equality.Semantic.DeepEqual(now.Bootstrap, before.Bootstrap) ||
+		(!group.Rollout.After.IsZero() && !group.Rollout.After.Equal(&stored.Rollout.After))
+}

@@ -1,0 +1,57 @@
+package pools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/apis/nutanix"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+)
+
+// Sources gathers the templates that a group names, and its pool. One that is not there is no error.
+func Sources(ctx context.Context, reader client.Reader, group *nodegroup.Group) (nodegroup.Sources, error) {
+	sources, err := templates(ctx, reader, group)
+	if err != nil || sources.Byo == nil {
+		return sources, err
+	}
+	pool, err := Of(ctx, reader, sources.Byo)
+	sources.Hosts = pool.Fitting
+	return sources, err
+}
+
+func templates(ctx context.Context, reader client.Reader, group *nodegroup.Group) (nodegroup.Sources, error) {
+	var sources nodegroup.Sources
+	var infrastructureErr, bootstrapErr error
+	spec := group.Template.Spec
+	switch {
+	case group.OnHosts():
+		sources.Byo, infrastructureErr = find(ctx, reader, group.Namespace, spec.InfrastructureRef, &infrav1.ByoMachineTemplate{})
+	case group.OnNutanix():
+		sources.Nutanix, infrastructureErr = find(ctx, reader, group.Namespace, spec.InfrastructureRef, &nutanix.MachineTemplate{})
+	}
+	if group.UsesKubeadm() {
+		sources.Kubeadm, bootstrapErr = find(ctx, reader, group.Namespace, spec.Bootstrap.ConfigRef, &bootstrapv1.KubeadmConfigTemplate{})
+	}
+	return sources, errors.Join(infrastructureErr, bootstrapErr)
+}
+
+// find returns nil for an object that is not there, or whose CRD is not.
+func find[T client.Object](ctx context.Context, reader client.Reader, namespace string,
+	ref clusterv1.ContractVersionedObjectReference, object T,
+) (found T, err error) {
+	switch err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, object); {
+	case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
+		return found, nil
+	case err != nil:
+		return found, fmt.Errorf("reading %s %s: %w", ref.Kind, ref.Name, err)
+	}
+	return object, nil
+}
