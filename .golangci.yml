@@ -1,0 +1,168 @@
+version: "2"
+
+run:
+  build-tags: [e2e]
+  timeout: 30m
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gci, gofmt]
+  settings:
+    gci:
+      sections: [standard, default, localmodule]
+    gofmt:
+      rewrite-rules:
+        - {pattern: "interface{}", replacement: any}
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - exhaustive
+    - forbidigo
+    - forcetypeassert
+    - ginkgolinter
+    - gocognit
+    - gocritic
+    - gomoddirectives
+    - intrange
+    - loggercheck
+    - misspell
+    - modernize
+    - nilerr
+    - noctx
+    - nolintlint
+    - nosprintfhostport
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    forbidigo:
+      forbid:
+        - {pattern: ^any$, msg: name the type}
+    ginkgolinter:
+      forbid-focus-container: true
+    gocognit:
+      min-complexity: 25
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: dot-imports
+          arguments:
+            - allowed-packages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega, github.com/onsi/gomega/gstruct]
+    staticcheck:
+      checks: [all, -ST1001] # revive has the rule on dot imports.
+
+    # Imports point down these layers only, and packages in one layer never import each other:
+    #
+    #   cmd
+    #   webhooks, reconcilers, hostagent, internal/{doctor,fix,vcloud}
+    #   internal/{pools,workload}
+    #   internal/{nodegroup,placement}                                pure: no client
+    #   internal/capacity                                             pure: no client
+    #   internal/{bootstraptoken,certrequest,lookup,version,write}    not for the pure layers
+    #   apis
+    depguard:
+      rules:
+        apis:
+          files: ["${base-path}/apis/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/fromzero-dev/fromzero/apis]
+          deny:
+            - &layers {pkg: github.com/fromzero-dev/fromzero/, desc: imports point only to lower layers}
+        plumbing:
+          files: ["${base-path}/internal/{bootstraptoken,certrequest,lookup,version,write}/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/fromzero-dev/fromzero/apis]
+          deny: [*layers]
+        capacity:
+          files: ["${base-path}/internal/capacity/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/fromzero-dev/fromzero/apis]
+          deny: &pure
+            - *layers
+            - {pkg: k8s.io/client-go, desc: decisions take data and no client}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: decisions take data and no client}
+        decisions:
+          files: ["${base-path}/internal/{nodegroup,placement}/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/fromzero-dev/fromzero/apis
+            - github.com/fromzero-dev/fromzero/internal/capacity
+          deny: *pure
+        gathering:
+          files: ["${base-path}/internal/{pools,workload}/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/fromzero-dev/fromzero/apis
+            - github.com/fromzero-dev/fromzero/internal/capacity
+            - github.com/fromzero-dev/fromzero/internal/nodegroup
+            - github.com/fromzero-dev/fromzero/internal/placement
+            - github.com/fromzero-dev/fromzero/internal/bootstraptoken
+            - github.com/fromzero-dev/fromzero/internal/certrequest
+            - github.com/fromzero-dev/fromzero/internal/lookup
+            - github.com/fromzero-dev/fromzero/internal/version
+            - github.com/fromzero-dev/fromzero/internal/write
+          deny: [*layers]
+        # Only cmd, and the folder itself, import each of these.
+        webhooks:
+          files: [$all, "!$test", "!${base-path}/{cmd,tests,webhooks}/**"]
+          deny:
+            - pkg: github.com/fromzero-dev/fromzero/webhooks
+              desc: &doer only cmd imports this layer
+        reconcilers:
+          files: [$all, "!$test", "!${base-path}/{cmd,tests,reconcilers}/**"]
+          deny:
+            - pkg: github.com/fromzero-dev/fromzero/reconcilers
+              desc: *doer
+        hostagent:
+          files: [$all, "!$test", "!${base-path}/{cmd,tests,hostagent}/**"]
+          deny:
+            - pkg: github.com/fromzero-dev/fromzero/hostagent
+              desc: *doer
+        doctor:
+          files: [$all, "!$test", "!${base-path}/{cmd,tests,internal/doctor}/**"]
+          deny:
+            - pkg: github.com/fromzero-dev/fromzero/internal/doctor
+              desc: *doer
+        fix:
+          files: [$all, "!$test", "!${base-path}/{cmd,tests,internal/fix}/**"]
+          deny:
+            - pkg: github.com/fromzero-dev/fromzero/internal/fix
+              desc: *doer
+        vcloud:
+          files: [$all, "!$test", "!${base-path}/{cmd,tests,internal/vcloud}/**"]
+          deny:
+            - pkg: github.com/fromzero-dev/fromzero/internal/vcloud
+              desc: *doer
+        tests:
+          files: [$all, "!$test", "!${base-path}/tests/**"]
+          deny:
+            - pkg: github.com/fromzero-dev/fromzero/tests
+              desc: test code is not shipped
+
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # A type parameter and printf's arguments have no better type.
+      - linters: [forbidigo]
+        source: '[A-Z]\w* any[],]|\.\.\.any\)'
+      # A tree of specs is nested, not complex.
+      - linters: [gocognit]
+        source: ^var _ = Describe
