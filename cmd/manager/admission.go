@@ -5,10 +5,15 @@ import (
 	"errors"
 
 	"github.com/spf13/pflag"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/fromzero-dev/fromzero/apis/nutanix"
+	"github.com/fromzero-dev/fromzero/reconcilers/byomachinetemplate"
+	"github.com/fromzero-dev/fromzero/reconcilers/nodegroup"
+	"github.com/fromzero-dev/fromzero/reconcilers/nutanixmachinetemplate"
+	"github.com/fromzero-dev/fromzero/webhooks"
 )
 
 // admissionOptions configure all that concerns the autoscaler's node groups, of any provider.
@@ -21,6 +26,17 @@ func (o *admissionOptions) addFlags(fs *pflag.FlagSet) {
 		"User names, with * as a wildcard, whose scale-ups are held to the supply of hosts.")
 }
 
-func (o *admissionOptions) setup(_ context.Context, mgr ctrl.Manager) error {
-	return errors.Join(nutanix.AddToScheme(mgr.GetScheme()), bootstrapv1.AddToScheme(mgr.GetScheme()))
+func (o *admissionOptions) setup(ctx context.Context, mgr ctrl.Manager) error {
+	scheme := mgr.GetScheme()
+	if err := errors.Join(nutanix.AddToScheme(scheme), bootstrapv1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	webhooks.SetupNodeGroup(mgr)
+	webhooks.SetupByoMachineTemplate(mgr)
+	return errors.Join(
+		webhooks.SetupScale(mgr, o.autoscalerUsers),
+		nodegroup.Setup(ctx, mgr),
+		byomachinetemplate.Setup(mgr),
+		nutanixmachinetemplate.Setup(mgr),
+	)
 }

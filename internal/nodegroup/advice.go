@@ -23,7 +23,7 @@ func (c *correction) adviseOnSize() {
 	if replicas == nil {
 		return
 	}
-	if c.stored == nil || c.manifests.any(func(m manifest) bool { return m.replicas }) {
+	if c.stored == nil || c.manifests.some(func(m manifest) bool { return m.replicas }) {
 		c.findings.add(ReplicasInManifest, Warning, replicasPath,
 			"the next apply of this manifest will undo the autoscaler's scaling; leave replicas out of it")
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -28,6 +29,15 @@ const KubeadmConfigTemplateKind = "KubeadmConfigTemplate"
 
 // IgnoreLabel, set to "true" on an object or its namespace, turns every rule off.
 const IgnoreLabel = "fromzero.cluster.x-k8s.io/ignore"
+
+// Kinds lists the kinds that the autoscaler scales.
+var Kinds = []string{MachineDeploymentKind, MachineSetKind, MachinePoolKind}
+
+// Object is an object of one of those kinds.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
 
 // Group is a view of a MachineDeployment, MachineSet or MachinePool. It points into the object, so a
 // change to the view changes the object.
@@ -52,6 +62,19 @@ func Of(object metav1.Object) *Group {
 		return &Group{&o.ObjectMeta, MachineSetKind, o.Spec.Replicas, &o.Spec.Template, &o.Spec.Selector, nil}
 	case *clusterv1.MachinePool:
 		return &Group{&o.ObjectMeta, MachinePoolKind, o.Spec.Replicas, &o.Spec.Template, nil, nil}
+	}
+	return nil
+}
+
+// New returns an empty object of a kind, or nil if that is not a kind of group.
+func New(kind string) Object {
+	switch kind {
+	case MachineDeploymentKind:
+		return &clusterv1.MachineDeployment{}
+	case MachineSetKind:
+		return &clusterv1.MachineSet{}
+	case MachinePoolKind:
+		return &clusterv1.MachinePool{}
 	}
 	return nil
 }

@@ -46,12 +46,12 @@ func (m manifest) names(s spelling) bool { return slices.Contains(m.annotations,
 // manifests are keyed by who applied them.
 type manifests map[string]manifest
 
-func (m manifests) any(test func(manifest) bool) bool {
+func (m manifests) some(test func(manifest) bool) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(m)), test)
 }
 
 func (m manifests) name(s spelling) bool {
-	return m.any(func(applied manifest) bool { return applied.names(s) })
+	return m.some(func(applied manifest) bool { return applied.names(s) })
 }
 
 func manifestsOf(group *Group) manifests {

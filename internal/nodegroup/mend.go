@@ -70,7 +70,8 @@ func (c *correction) misplaced(s spelling, onGroup []spelling) bool {
 		return false
 	}
 	_, wasThere := s.in(c.stored)[s.name]
-	return !wasThere && !slices.ContainsFunc(onGroup, func(own spelling) bool { return c.changed(own) || c.manifests.name(own) })
+	return (!wasThere || c.manifests.name(s)) &&
+		!slices.ContainsFunc(onGroup, func(own spelling) bool { return c.changed(own) || c.manifests.name(own) })
 }
 
 // plan picks the value for a key. What this request wrote outranks what was stored: that is how an edit
@@ -85,7 +86,7 @@ func (c *correction) plan(key key, spellings []spelling) (renaming, bool) {
 	if len(written) > 0 {
 		severity = Refused
 		rivals = slices.DeleteFunc(slices.Clone(spellings), func(s spelling) bool {
-			return !c.changed(s) && !c.manifests.any(func(m manifest) bool { return m.names(s) && slices.ContainsFunc(written, m.names) })
+			return !c.changed(s) && !c.manifests.some(func(m manifest) bool { return m.names(s) && slices.ContainsFunc(written, m.names) })
 		})
 	}
 	value := func(s spelling) string { return s.in(c.group)[s.name] }
@@ -114,12 +115,7 @@ func (c *correction) obstacle(r renaming, all []renaming) string {
 
 // obstacleToBounds keeps bounds that had no effect from coming alive unasked and resizing the group.
 func (c *correction) obstacleToBounds(all []renaming) string {
-	result := map[string]string{}
-	for _, name := range []string{MinSizeKey, MaxSizeKey} {
-		if value, ok := c.group.Annotations[name]; ok {
-			result[name] = bound.tidy(value)
-		}
-	}
+	result := c.tidiedBounds()
 	for _, r := range all {
 		if r.key.isBound() {
 			if r.asked {
@@ -136,6 +132,16 @@ func (c *correction) obstacleToBounds(all []renaming) string {
 		return fmt.Sprintf("bounds of %d to %d would not hold the current %d replicas", bounds.Min, bounds.Max, *replicas)
 	}
 	return ""
+}
+
+func (c *correction) tidiedBounds() map[string]string {
+	tidied := map[string]string{}
+	for _, name := range []string{MinSizeKey, MaxSizeKey} {
+		if value, ok := c.group.Annotations[name]; ok {
+			tidied[name] = bound.tidy(value)
+		}
+	}
+	return tidied
 }
 
 func (c *correction) report(r renaming, obstacle string) {
@@ -170,7 +176,13 @@ func (c *correction) carryOut(r renaming) {
 
 // tidy mends a value only into one that works, so that a refusal quotes what the user wrote.
 func (c *correction) tidy() {
+	// To touch stored bounds that stay bad would get an unrelated edit refused.
+	_, boundsWork := ParseBounds(c.tidiedBounds())
+	leaveBounds := !boundsWork && c.refusedIfChanged(MinSizeKey, MaxSizeKey) != Refused
 	for _, key := range keys {
+		if key.isBound() && leaveBounds {
+			continue
+		}
 		value := c.group.Annotations[key.name]
 		if tidied := key.grammar.tidy(value); tidied != value && key.grammar.parse(tidied) == nil {
 			c.group.Annotations[key.name] = tidied

@@ -87,16 +87,10 @@ func (c *correction) validate() {
 		fmt.Sprintf("%s has no max, %s; set %s to %s or more", least, harm, MaxSizeKey, least))
 }
 
-// refusedIfChanged lets an object that is already bad be edited elsewhere, and be deleted. Tidying a
-// stored value is not the user's change.
+// refusedIfChanged lets an object that is already bad be edited elsewhere, and be deleted.
 func (c *correction) refusedIfChanged(names ...string) Severity {
-	if c.stored == nil {
-		return Refused
-	}
 	for _, name := range names {
-		before, was := c.stored.Annotations[name]
-		after, is := c.group.Annotations[name]
-		if was != is || (after != before && after != grammarOf(name).tidy(before)) {
+		if c.changed(spelling{name: name}) {
 			return Refused
 		}
 	}

@@ -3,6 +3,7 @@ package pools
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -15,7 +16,7 @@ import (
 
 // Pool is the hosts that a template's selector matches. They share memory with the cache.
 type Pool struct {
-	Hosts []infrav1.ByoHost
+	Hosts []*infrav1.ByoHost
 	// Fault is set if the selector is not valid. It then matches no host.
 	Fault error
 
@@ -34,31 +35,31 @@ func Of(ctx context.Context, reader client.Reader, template *infrav1.ByoMachineT
 		client.MatchingLabelsSelector{Selector: selector}, client.UnsafeDisableDeepCopy); err != nil {
 		return pool, fmt.Errorf("listing the hosts of ByoMachineTemplate %s: %w", template.Name, err)
 	}
-	pool.Hosts = hosts.Items
+	for i := range hosts.Items {
+		pool.Hosts = append(pool.Hosts, &hosts.Items[i])
+	}
 	return pool, nil
 }
 
 // Fitting returns the hosts that placement would give to a Machine with this promise, were they free.
 func (p Pool) Fitting(promise capacity.Node) []*infrav1.ByoHost {
-	demand, err := placement.NewDemand(p.config, promise)
+	return fitting(p.Hosts, p.config, promise)
+}
+
+func fitting(hosts []*infrav1.ByoHost, config infrav1.ByoMachineConfig, promise capacity.Node) []*infrav1.ByoHost {
+	demand, err := placement.NewDemand(config, promise)
 	if err != nil {
 		return nil
 	}
-	var fitting []*infrav1.ByoHost
-	for i := range p.Hosts {
-		if demand.Fits(&p.Hosts[i]) {
-			fitting = append(fitting, &p.Hosts[i])
-		}
-	}
-	return fitting
+	return slices.DeleteFunc(slices.Clone(hosts), func(host *infrav1.ByoHost) bool { return !demand.Fits(host) })
 }
 
 // Count divides the pool for a Machine with this promise.
 func (p Pool) Count(promise capacity.Node) infrav1.HostCounts {
 	var counts infrav1.HostCounts
-	for i := range p.Hosts {
+	for _, host := range p.Hosts {
 		counts.Matching++
-		if p.Hosts[i].Spec.Claim != nil {
+		if Claimed(host) {
 			counts.Claimed++
 		}
 	}
@@ -69,6 +70,31 @@ func (p Pool) Count(promise capacity.Node) infrav1.HostCounts {
 	}
 	counts.Unavailable = counts.Matching - counts.Claimed - counts.Free
 	return counts
+}
+
+// Claimed reports whether a host belongs to a Machine, or is still being released by one.
+func Claimed(host *infrav1.ByoHost) bool {
+	return host.Spec.Claim != nil || host.HeldByEarlierProvider()
+}
+
+// TemplatesOf returns the templates whose selector matches a host.
+func TemplatesOf(ctx context.Context, reader client.Reader, host *infrav1.ByoHost) ([]client.ObjectKey, error) {
+	var all infrav1.ByoMachineTemplateList
+	if err := reader.List(ctx, &all, client.InNamespace(host.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing the ByoMachineTemplates in %s: %w", host.Namespace, err)
+	}
+	var matching []client.ObjectKey
+	for i := range all.Items {
+		template := &all.Items[i]
+		// Compiling a selector is slow, and most are ruled out by their plain labels.
+		if terms := template.Spec.Template.Spec.Selector; terms != nil && !labels.ValidatedSetSelector(terms.MatchLabels).Matches(labels.Set(host.Labels)) {
+			continue
+		}
+		if selector, err := selectorOf(template); err == nil && selector.Matches(labels.Set(host.Labels)) {
+			matching = append(matching, client.ObjectKeyFromObject(template))
+		}
+	}
+	return matching, nil
 }
 
 func selectorOf(template *infrav1.ByoMachineTemplate) (labels.Selector, error) {

@@ -1,0 +1,3 @@
+resources:
+- bounds.yaml
+- claimed-host.yaml

@@ -1,0 +1,6 @@
+resources:
+- manifests.yaml
+- service.yaml
+
+patches:
+- path: scope.yaml

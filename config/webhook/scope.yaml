@@ -1,0 +1,40 @@
+# What controller-gen's markers cannot say: who has opted out, and which requests need no call.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: mutating-webhook-configuration
+webhooks:
+- name: correct.nodegroup.fromzero.cluster.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - {key: fromzero.cluster.x-k8s.io/ignore, operator: NotIn, values: ["true"]}
+  matchConditions:
+  - name: not-part-of-a-deployment
+    expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'MachineDeployment')"
+- name: scale.nodegroup.fromzero.cluster.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - {key: fromzero.cluster.x-k8s.io/ignore, operator: NotIn, values: ["true"]}
+- name: owners.byomachinetemplate.fromzero.cluster.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - {key: fromzero.cluster.x-k8s.io/ignore, operator: NotIn, values: ["true"]}
+  objectSelector:
+    matchExpressions:
+    - {key: fromzero.cluster.x-k8s.io/ignore, operator: NotIn, values: ["true"]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: validating-webhook-configuration
+webhooks:
+- name: validate.nodegroup.fromzero.cluster.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - {key: fromzero.cluster.x-k8s.io/ignore, operator: NotIn, values: ["true"]}
+  matchConditions:
+  - name: not-part-of-a-deployment
+    expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'MachineDeployment')"
+  # Only a changed annotation can be refused.
+  - name: annotations-changed
+    expression: "oldObject == null || object.metadata.?annotations != oldObject.metadata.?annotations"

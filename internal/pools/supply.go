@@ -1,0 +1,139 @@
+package pools
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/placement"
+)
+
+// Supply works out how many hosts a group can count on. It is nil if the group has no ByoMachineTemplate.
+func Supply(ctx context.Context, reader client.Reader, group *nodegroup.Group) (*nodegroup.Supply, error) {
+	sources, err := templates(ctx, reader, group)
+	if err != nil || sources.Byo == nil {
+		return nil, err
+	}
+	m, err := gatherMarket(ctx, reader, group.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	rivals, err := m.rivalsOf(ctx, reader, group)
+	if err != nil {
+		return nil, err
+	}
+	hosts := m.acceptable(sources.Byo.Spec.Template.Spec, nodegroup.Promise(group, sources))
+	return &nodegroup.Supply{Held: m.held[memberOf(group)], Spare: nodegroup.Spare(hosts, rivals)}, nil
+}
+
+// member is the label by which a machine belongs to a group.
+type member struct{ key, value string }
+
+func memberOf(group *nodegroup.Group) member {
+	key, value := group.MemberLabel()
+	return member{key, value}
+}
+
+func membership(machine *infrav1.ByoMachine) (member, bool) {
+	for _, key := range []string{clusterv1.MachineDeploymentNameLabel, clusterv1.MachineSetNameLabel} {
+		if value, ok := machine.Labels[key]; ok {
+			return member{key, value}, true
+		}
+	}
+	return member{}, false
+}
+
+// market is who has a host in a namespace, who waits for one, and which are to be had.
+type market struct {
+	available     []*infrav1.ByoHost
+	held, waiting map[member]int32
+	// loners wait for a host and are in no group, as a control plane's machines are.
+	loners []*infrav1.ByoMachine
+}
+
+func gatherMarket(ctx context.Context, reader client.Reader, namespace string) (*market, error) {
+	hosts, err := Hosts(ctx, reader, namespace)
+	if err != nil {
+		return nil, err
+	}
+	var machines infrav1.ByoMachineList
+	if err := reader.List(ctx, &machines, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing the ByoMachines in %s: %w", namespace, err)
+	}
+	m := &market{held: map[member]int32{}, waiting: map[member]int32{}}
+	// Who holds a host is read off the hosts, so that one being claimed is never both gone from the
+	// supply and still wanted.
+	holders := sets.New[string]()
+	for i := range hosts {
+		switch host := &hosts[i]; {
+		case placement.Free(host) || placement.Returning(host):
+			m.available = append(m.available, host)
+		case host.Spec.Claim != nil && !host.Releasing():
+			holders.Insert(host.Spec.Claim.ByoMachine)
+		}
+	}
+	for i := range machines.Items {
+		m.count(&machines.Items[i], holders)
+	}
+	return m, nil
+}
+
+func (m *market) count(machine *infrav1.ByoMachine, holders sets.Set[string]) {
+	group, inGroup := membership(machine)
+	switch {
+	case holders.Has(machine.Name):
+		m.held[group]++
+	case !machine.DeletionTimestamp.IsZero():
+	case machine.Spec.ProviderID != "":
+		// It has lost its host, or has one from another provider. Either way it will claim no other.
+		m.held[group]++
+	case inGroup:
+		m.waiting[group]++
+	default:
+		m.loners = append(m.loners, machine)
+	}
+}
+
+func (m *market) rivalsOf(ctx context.Context, reader client.Reader, group *nodegroup.Group) ([]nodegroup.Rival, error) {
+	groups, err := Groups(ctx, reader, client.InNamespace(group.Namespace))
+	if err != nil {
+		return nil, err
+	}
+	var rivals []nodegroup.Rival
+	for _, other := range groups {
+		members := memberOf(other)
+		// Replicas are raised before their Machines exist, and a rollout has Machines beyond its replicas.
+		wants := max(ptr.Deref(other.Replicas, 0)-m.held[members], m.waiting[members])
+		if wants <= 0 || members == memberOf(group) || !other.OnHosts() || !other.DeletionTimestamp.IsZero() {
+			continue
+		}
+		sources, err := templates(ctx, reader, other)
+		if err != nil {
+			return nil, err
+		}
+		if sources.Byo != nil {
+			hosts := m.acceptable(sources.Byo.Spec.Template.Spec, nodegroup.Promise(other, sources))
+			rivals = append(rivals, nodegroup.Rival{Wants: int(wants), Hosts: hosts})
+		}
+	}
+	for _, machine := range m.loners {
+		rivals = append(rivals, nodegroup.Rival{Wants: 1, Hosts: m.acceptable(machine.Spec.ByoMachineConfig, capacity.Node{})})
+	}
+	return rivals, nil
+}
+
+// acceptable names the available hosts that placement would give to such a machine.
+func (m *market) acceptable(config infrav1.ByoMachineConfig, promise capacity.Node) []string {
+	var names []string
+	for _, host := range fitting(m.available, config, promise) {
+		names = append(names, host.Name)
+	}
+	return names
+}

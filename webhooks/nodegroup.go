@@ -1,0 +1,97 @@
+package webhooks
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/pools"
+)
+
+// Both fail open. The policy in config/policy/bounds.yaml holds while we are down.
+// +kubebuilder:webhook:name=correct.nodegroup.fromzero.cluster.x-k8s.io,path=/mutate-nodegroup,mutating=true,failurePolicy=ignore,timeoutSeconds=2,admissionReviewVersions=v1,matchPolicy=Equivalent,sideEffects=None,groups=cluster.x-k8s.io,versions=v1beta2,resources=machinedeployments;machinesets;machinepools,verbs=create;update
+// +kubebuilder:webhook:name=validate.nodegroup.fromzero.cluster.x-k8s.io,path=/validate-nodegroup,mutating=false,failurePolicy=ignore,timeoutSeconds=2,admissionReviewVersions=v1,matchPolicy=Equivalent,sideEffects=None,groups=cluster.x-k8s.io,versions=v1beta2,resources=machinedeployments;machinesets;machinepools,verbs=create;update
+
+// SetupNodeGroup serves the webhooks of MachineDeployments, MachineSets and MachinePools.
+func SetupNodeGroup(mgr ctrl.Manager) {
+	server := mgr.GetWebhookServer()
+	server.Register("/mutate-nodegroup", &admission.Webhook{Handler: groupCorrector{cache: mgr.GetCache()}})
+	server.Register("/validate-nodegroup", &admission.Webhook{Handler: admission.HandlerFunc(validateGroup)})
+}
+
+// groupCorrector refuses as well as mends. It alone sees the keys as they were written, and Cluster
+// API's webhook and our policy would otherwise refuse first, with less to say.
+type groupCorrector struct{ cache client.Reader }
+
+func (h groupCorrector) Handle(ctx context.Context, req admission.Request) admission.Response {
+	object, stored, err := decodeGroup(req)
+	if err != nil {
+		return unsure(ctx, err)
+	}
+	before, group := object.DeepCopyObject(), nodegroup.Of(object)
+	nodegroup.Disown(group)
+	// The reconciler has applied the rules already, and its cache may be newer than this replica's.
+	if group.Exempt() || fieldManager(req) == nodegroup.FieldManager {
+		return answer(before, object, nil)
+	}
+	findings, err := h.correct(ctx, group, stored)
+	if err != nil {
+		return unsure(ctx, err)
+	}
+	return answer(before, object, findings)
+}
+
+func (h groupCorrector) correct(ctx context.Context, group, stored *nodegroup.Group) (nodegroup.Findings, error) {
+	sources, err := pools.Sources(ctx, h.cache, group)
+	if err != nil {
+		return nil, err
+	}
+	var owners []metav1.OwnerReference
+	if stored != nil {
+		owners = stored.OwnerReferences
+	}
+	findings := append(nodegroup.MendOwners(group, owners), nodegroup.Correct(group, stored, sources)...)
+	if !nodegroup.NeedsHosts(group, stored) {
+		return findings, nil
+	}
+	supply, err := pools.Supply(ctx, h.cache, group)
+	if supply == nil {
+		return findings, err
+	}
+	return append(findings, nodegroup.CheckSupply(group, stored, *supply)...), nil
+}
+
+// validateGroup judges the values as they will be stored, after every mutating webhook has had its turn.
+func validateGroup(ctx context.Context, req admission.Request) admission.Response {
+	object, stored, err := decodeGroup(req)
+	if err != nil {
+		return unsure(ctx, err)
+	}
+	return answer(nil, nil, nodegroup.Validate(nodegroup.Of(object), stored).With(nodegroup.Refused))
+}
+
+func decodeGroup(req admission.Request) (nodegroup.Object, *nodegroup.Group, error) {
+	object, stored := nodegroup.New(req.Kind.Kind), nodegroup.New(req.Kind.Kind)
+	if object == nil {
+		return nil, nil, fmt.Errorf("a %s is not a node group", req.Kind.Kind)
+	}
+	if err := decode(req, object, stored); err != nil || req.Operation != admissionv1.Update {
+		return object, nil, err
+	}
+	return object, nodegroup.Of(stored), nil
+}
+
+func fieldManager(req admission.Request) string {
+	var options metav1.UpdateOptions
+	if json.Unmarshal(req.Options.Raw, &options) != nil {
+		return ""
+	}
+	return options.FieldManager
+}
