@@ -21,7 +21,7 @@ func Free(host *infrav1.ByoHost) bool {
 
 // Returning reports whether the host is being released and will be free as soon as that ends.
 func Returning(host *infrav1.ByoHost) bool {
-	return host.Spec.Claim != nil && host.Spec.Claim.Releasing && Alive(host) && !host.Spec.Cordoned &&
+	return host.Releasing() && Alive(host) && !host.Spec.Cordoned &&
 		host.Status.State != infrav1.HostQuarantined
 }
 
@@ -32,7 +32,7 @@ func unavailable(host *infrav1.ByoHost) Reason {
 		return beingReleased
 	case host.Status.State == infrav1.HostQuarantined:
 		return quarantined
-	case host.Spec.Claim != nil:
+	case host.Spec.Claim != nil, host.HeldByEarlierProvider():
 		return claimed
 	case !host.DeletionTimestamp.IsZero():
 		return beingDeleted

@@ -128,6 +128,13 @@ const DataSecretKey = "value"
 // DataSecretName is the name that the object's data Secret has, if it has one.
 func (b *BootstrapKubeconfig) DataSecretName() string { return b.Name }
 
+// IsDataSecret reports whether a Secret was made for this object. Owners are compared by name, since a
+// move or a restore changes UIDs.
+func (b *BootstrapKubeconfig) IsDataSecret(secret metav1.Object) bool {
+	owner := metav1.GetControllerOfNoCopy(secret)
+	return owner != nil && owner.Kind == BootstrapKubeconfigKind && owner.Name == b.Name
+}
+
 // ReportDataSecret makes every status field that speaks of the data Secret agree on whether it exists.
 func (b *BootstrapKubeconfig) ReportDataSecret(exists bool) {
 	b.Status.DataSecretName = ""

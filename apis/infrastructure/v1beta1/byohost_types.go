@@ -56,7 +56,7 @@ type ByoHostSpec struct {
 
 // HostClaim is the host's half of a claim.
 // +kubebuilder:validation:XValidation:rule="self.id == oldSelf.id",message="a host must be released before it is claimed again"
-// +kubebuilder:validation:XValidation:rule="!has(oldSelf.releasing) || !oldSelf.releasing || (has(self.releasing) && self.releasing)",message="a release cannot be called off"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.releasingSince) || has(self.releasingSince)",message="a release cannot be called off"
 type HostClaim struct {
 	// id is random, and the same as in the ByoMachine's spec.claim.
 	// +required
@@ -95,9 +95,13 @@ type HostClaim struct {
 	// +kubebuilder:validation:MaxItems=128
 	NodeTaints []corev1.Taint `json:"nodeTaints,omitempty"`
 
-	// releasing asks the agent to leave the cluster and clean the host.
+	// joined is true once the Node has registered and the join credentials are revoked.
 	// +optional
-	Releasing bool `json:"releasing,omitempty"`
+	Joined bool `json:"joined,omitempty"`
+
+	// releasingSince asks the agent to leave the cluster and clean the host.
+	// +optional
+	ReleasingSince *metav1.Time `json:"releasingSince,omitempty"`
 }
 
 // ByoHostStatus is what the agent and the manager report of a host.
@@ -139,8 +143,8 @@ type ByoHostStatus struct {
 	// +optional
 	Progress ClaimProgress `json:"progress,omitzero"`
 
-	// conditions are K8sNodeBootstrapSucceeded, set by the agent, and AgentConnected and Available,
-	// set by the manager.
+	// conditions are K8sNodeBootstrapSucceeded, set by the agent, and AgentConnected, Available and
+	// Paused, set by the manager.
 	// +optional
 	Conditions Conditions `json:"conditions,omitempty"`
 
@@ -274,27 +278,6 @@ type ByoHost struct {
 	Spec ByoHostSpec `json:"spec,omitzero"`
 	// +optional
 	Status ByoHostStatus `json:"status,omitzero"`
-}
-
-// HoldsClaim reports whether the host's claim has this ID.
-func (h *ByoHost) HoldsClaim(id string) bool {
-	return h.Spec.Claim != nil && h.Spec.Claim.ID == id
-}
-
-// ClaimPhase is the agent's phase on the current claim, or empty if it has said nothing of that claim.
-func (h *ByoHost) ClaimPhase() ClaimPhase {
-	if !h.HoldsClaim(h.Status.Progress.ClaimID) {
-		return ""
-	}
-	return h.Status.Progress.Phase
-}
-
-// Resources is the host's capacity: the agent's report, or its mirror where status was dropped.
-func (h *ByoHost) Resources() corev1.ResourceList {
-	if len(h.Status.Capacity) > 0 {
-		return h.Status.Capacity
-	}
-	return h.Spec.Capacity
 }
 
 // +kubebuilder:object:root=true

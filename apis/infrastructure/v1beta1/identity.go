@@ -40,6 +40,8 @@ func JoinSecretName(hostName string) string { return "byoh-join-" + hostName }
 const (
 	// JoinClaimIDKey holds the claim that the Secret was written for.
 	JoinClaimIDKey = "claim-id"
+	// JoinTokenKey holds the token in the kubeconfig, so that the manager can keep it alive.
+	JoinTokenKey = "token"
 	// JoinCAKey holds the workload cluster's CA.
 	JoinCAKey = "ca.crt"
 	// JoinKubeconfigKey holds the kubeconfig, with a short-lived token, that kubelet starts from.

@@ -72,7 +72,7 @@ type LegacyHostStatus struct {
 // LegacyMachineStatus holds the status that earlier BYOH providers stored on a machine. It is kept and
 // not read.
 type LegacyMachineStatus struct {
-	// cleanupStarted is replaced by the host's spec.claim.releasing.
+	// cleanupStarted is replaced by the host's spec.claim.releasingSince.
 	// +optional
 	CleanupStarted bool `json:"cleanupStarted,omitempty"`
 

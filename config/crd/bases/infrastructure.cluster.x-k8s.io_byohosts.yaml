@@ -156,6 +156,10 @@ spec:
                     maxLength: 64
                     pattern: ^[a-z0-9-]+$
                     type: string
+                  joined:
+                    description: joined is true once the Node has registered and the
+                      join credentials are revoked.
+                    type: boolean
                   machine:
                     description: machine is the name of the Machine.
                     maxLength: 253
@@ -206,10 +210,11 @@ spec:
                     maxItems: 128
                     type: array
                     x-kubernetes-list-type: atomic
-                  releasing:
-                    description: releasing asks the agent to leave the cluster and
-                      clean the host.
-                    type: boolean
+                  releasingSince:
+                    description: releasingSince asks the agent to leave the cluster
+                      and clean the host.
+                    format: date-time
+                    type: string
                 required:
                 - byoMachine
                 - cluster
@@ -221,8 +226,7 @@ spec:
                 - message: a host must be released before it is claimed again
                   rule: self.id == oldSelf.id
                 - message: a release cannot be called off
-                  rule: '!has(oldSelf.releasing) || !oldSelf.releasing || (has(self.releasing)
-                    && self.releasing)'
+                  rule: '!has(oldSelf.releasingSince) || has(self.releasingSince)'
               cordoned:
                 description: cordoned keeps the host from being claimed. A claim that
                   it already has stays.
@@ -440,8 +444,8 @@ spec:
                 type: object
               conditions:
                 description: |-
-                  conditions are K8sNodeBootstrapSucceeded, set by the agent, and AgentConnected and Available,
-                  set by the manager.
+                  conditions are K8sNodeBootstrapSucceeded, set by the agent, and AgentConnected, Available and
+                  Paused, set by the manager.
                 items:
                   description: |-
                     Condition is a standard condition whose reason may be absent, as it is in the objects that earlier

@@ -342,7 +342,7 @@ spec:
                 description: cleanupCompleted is replaced by the host's status.progress.
                 type: boolean
               cleanupStarted:
-                description: cleanupStarted is replaced by the host's spec.claim.releasing.
+                description: cleanupStarted is replaced by the host's spec.claim.releasingSince.
                 type: boolean
               conditions:
                 description: conditions are Ready, BYOHostReady (the same, under its

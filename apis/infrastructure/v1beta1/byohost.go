@@ -1,0 +1,76 @@
+package v1beta1
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// SetClaim gives the host to a claim, along with the labels that mirror it.
+func (h *ByoHost) SetClaim(claim HostClaim, mode JoinMode) {
+	h.Spec.Claim = &claim
+	h.Spec.JoinMode = mode
+	metav1.SetMetaDataLabel(&h.ObjectMeta, clusterv1.ClusterNameLabel, claim.Cluster)
+	metav1.SetMetaDataLabel(&h.ObjectMeta, AttachedByoMachineLabel, shortLabel(claim.Namespace+"."+claim.ByoMachine))
+}
+
+// BeginRelease asks the agent to clean the host. The claim stays until it has.
+func (h *ByoHost) BeginRelease() {
+	if !h.Releasing() {
+		h.Spec.Claim.ReleasingSince = new(metav1.Now())
+	}
+	h.Spec.BootstrapSecret = nil
+}
+
+// ClearClaim removes every trace of the claim.
+func (h *ByoHost) ClearClaim() {
+	h.Spec.Claim = nil
+	h.Spec.JoinMode = ""
+	h.Spec.BootstrapSecret = nil
+	delete(h.Labels, clusterv1.ClusterNameLabel)
+	delete(h.Labels, AttachedByoMachineLabel)
+}
+
+// HoldsClaim reports whether the host's claim has this ID.
+func (h *ByoHost) HoldsClaim(id string) bool {
+	return h.Spec.Claim != nil && h.Spec.Claim.ID == id
+}
+
+// Releasing reports whether the host has a claim that is ending.
+func (h *ByoHost) Releasing() bool {
+	return h.Spec.Claim != nil && h.Spec.Claim.ReleasingSince != nil
+}
+
+// HeldByEarlierProvider reports whether the host is claimed by label alone, as other BYOH providers do it.
+func (h *ByoHost) HeldByEarlierProvider() bool {
+	return h.Spec.Claim == nil && h.Labels[AttachedByoMachineLabel] != ""
+}
+
+// ClaimPhase is the agent's phase on the current claim, or empty if it has said nothing of that claim.
+func (h *ByoHost) ClaimPhase() ClaimPhase {
+	if !h.HoldsClaim(h.Status.Progress.ClaimID) {
+		return ""
+	}
+	return h.Status.Progress.Phase
+}
+
+// Resources is the host's capacity: the agent's report, or its mirror where status was dropped.
+func (h *ByoHost) Resources() corev1.ResourceList {
+	if len(h.Status.Capacity) > 0 {
+		return h.Status.Capacity
+	}
+	return h.Spec.Capacity
+}
+
+// shortLabel fits a name into a label value, and keeps long names apart by a hash.
+func shortLabel(name string) string {
+	if len(name) <= validation.LabelValueMaxLength {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", name[:54], sum[:4])
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"errors"
+	"net/http"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+)
+
+// cacheOptions keeps out of memory what the manager has no use for: other people's Secrets and roles,
+// the Leases of Nodes, and managed fields.
+func cacheOptions() cache.Options {
+	ours := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{infrav1.ManagedLabel: "true"})}
+	// A node group's managed fields tell which annotations are the user's.
+	whole := cache.ByObject{Transform: func(object any) (any, error) { return object, nil }}
+	return cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Secret{}:               ours,
+			&rbacv1.Role{}:                 ours,
+			&rbacv1.RoleBinding{}:          ours,
+			&coordinationv1.Lease{}:        {Field: fields.OneTermNotEqualSelector("metadata.namespace", corev1.NamespaceNodeLease)},
+			&clusterv1.MachineDeployment{}: whole,
+			&clusterv1.MachineSet{}:        whole,
+			&clusterv1.MachinePool{}:       whole,
+		},
+	}
+}
+
+// cacheSynced keeps a replica out of the Service until its webhooks have something to read.
+func cacheSynced(c cache.Cache) healthz.Checker {
+	return func(request *http.Request) error {
+		if !c.WaitForCacheSync(request.Context()) {
+			return errors.New("the cache has not synced")
+		}
+		return nil
+	}
+}

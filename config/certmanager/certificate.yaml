@@ -1,0 +1,18 @@
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: selfsigned
+spec:
+  selfSigned: {}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: serving-cert
+spec:
+  secretName: byoh-webhook-service-cert
+  dnsNames:
+  - byoh-webhook-service.byoh-system.svc
+  issuerRef:
+    kind: Issuer
+    name: byoh-selfsigned

@@ -1,0 +1,4 @@
+resources:
+- role.yaml
+- manager.yaml
+- enrolment.yaml

@@ -1,0 +1,15 @@
+// Package version tells which build a program is.
+package version
+
+import "runtime/debug"
+
+// release is set by the linker in release builds.
+var release string
+
+// String returns the release, or else the module version that the Go toolchain recorded.
+func String() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
+}

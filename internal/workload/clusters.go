@@ -1,0 +1,73 @@
+// Package workload reaches the clusters that hosts join.
+package workload
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/cluster-api/util/secret"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/certrequest"
+)
+
+// NodeUserPrefix, followed by a Node's name, is the user that its kubelet is.
+const NodeUserPrefix = "system:node:"
+
+// PendingForNodeField indexes a workload cluster's pending certificate requests by the Node they ask to be.
+const PendingForNodeField = "pendingForNode"
+
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get
+
+// Connect keeps a client for each Cluster. It caches Nodes and certificate requests, and nothing else.
+func Connect(ctx context.Context, mgr ctrl.Manager) (clustercache.ClusterCache, error) {
+	return clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
+		SecretClient: mgr.GetAPIReader(),
+		Cache: clustercache.CacheOptions{
+			DefaultTransform: cache.TransformStripManagedFields(),
+			Indexes: []clustercache.CacheOptionsIndex{{
+				Object: &certificatesv1.CertificateSigningRequest{}, Field: PendingForNodeField, ExtractValue: PendingForNode,
+			}},
+		},
+		Client: clustercache.ClientOptions{
+			UserAgent: "fromzero-manager",
+			QPS:       100,
+			Burst:     200,
+			Cache: clustercache.ClientCacheOptions{DisableFor: []client.Object{
+				&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &corev1.Namespace{},
+				&appsv1.DaemonSet{}, &rbacv1.ClusterRoleBinding{},
+			}},
+		},
+	}, controller.Options{MaxConcurrentReconciles: 10})
+}
+
+// PendingForNode returns the Node that a pending certificate request asks to be, if any.
+func PendingForNode(object client.Object) []string {
+	csr, ok := object.(*certificatesv1.CertificateSigningRequest)
+	if !ok || !certrequest.Pending(csr) || csr.Spec.SignerName != certificatesv1.KubeAPIServerClientKubeletSignerName {
+		return nil
+	}
+	request, err := certrequest.Parse(csr)
+	if err != nil {
+		return nil
+	}
+	return []string{strings.TrimPrefix(request.Subject.CommonName, NodeUserPrefix)}
+}
+
+// Unreachable says that we have no connection to a Cluster, and what to look at.
+func Unreachable(conditionType, cluster string) infrav1.Condition {
+	return infrav1.FalseCondition(conditionType, infrav1.ClusterUnreachableReason, fmt.Sprintf(
+		"no connection to cluster %s; check that Secret %s holds a working kubeconfig under the key %q",
+		cluster, secret.Name(cluster, secret.Kubeconfig), secret.KubeconfigDataName))
+}

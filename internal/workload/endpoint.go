@@ -1,0 +1,83 @@
+package workload
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/kubeconfig"
+	"sigs.k8s.io/cluster-api/util/secret"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/bootstraptoken"
+	"github.com/fromzero-dev/fromzero/internal/lookup"
+)
+
+// NodeEndpoint returns where a new Node reaches its cluster: the Cluster's endpoint, under the CA of its
+// kubeconfig.
+//
+// The BootstrapKubeconfig at pattern, if there is one, may give another address. People reuse the one
+// that hosts enrolled with, which points at the management cluster, so it counts only if it has the
+// workload cluster's CA.
+func NodeEndpoint(ctx context.Context, live client.Reader, cluster *clusterv1.Cluster, pattern client.ObjectKey) (bootstraptoken.Endpoint, error) {
+	endpoint, err := adminEndpoint(ctx, live, cluster)
+	if err != nil {
+		return bootstraptoken.Endpoint{}, fmt.Errorf("secret %s must hold the cluster's kubeconfig under the key %q: %w",
+			secret.Name(cluster.Name, secret.Kubeconfig), secret.KubeconfigDataName, err)
+	}
+	if cluster.Spec.ControlPlaneEndpoint.IsValid() {
+		endpoint.Server = "https://" + cluster.Spec.ControlPlaneEndpoint.String()
+	}
+	source, err := lookup.Find[infrav1.BootstrapKubeconfig](ctx, live, pattern)
+	if source == nil {
+		return endpoint, err
+	}
+	named, err := bootstraptoken.EndpointOf(source.Spec)
+	if err != nil {
+		return bootstraptoken.Endpoint{}, fmt.Errorf("BootstrapKubeconfig %s: %w", source.Name, err)
+	}
+	if named.Server != "" && bytes.Equal(bytes.TrimSpace(named.CA), bytes.TrimSpace(endpoint.CA)) {
+		endpoint.Server = named.Server
+	}
+	return endpoint, nil
+}
+
+// MachineEndpoint completes the spec of a Machine's BootstrapKubeconfig: what it leaves out comes from
+// NodeEndpoint, with the object that it was cloned from as the pattern.
+func MachineEndpoint(ctx context.Context, live client.Reader, cluster *clusterv1.Cluster, config *infrav1.BootstrapKubeconfig) (bootstraptoken.Endpoint, error) {
+	own, err := bootstraptoken.EndpointOf(config.Spec)
+	if err != nil {
+		return own, err
+	}
+	own.Insecure = false
+	if own.Server != "" && own.CA != nil {
+		return own, nil
+	}
+	pattern := client.ObjectKey{Namespace: config.Namespace}
+	if config.Annotations[clusterv1.TemplateClonedFromGroupKindAnnotation] == infrav1.GroupVersion.WithKind(infrav1.BootstrapKubeconfigKind).GroupKind().String() {
+		pattern.Name = config.Annotations[clusterv1.TemplateClonedFromNameAnnotation]
+	}
+	endpoint, err := NodeEndpoint(ctx, live, cluster, pattern)
+	if own.Server != "" {
+		endpoint.Server = own.Server
+	}
+	if own.CA != nil {
+		endpoint.CA = own.CA
+	}
+	return endpoint, err
+}
+
+func adminEndpoint(ctx context.Context, live client.Reader, cluster *clusterv1.Cluster) (bootstraptoken.Endpoint, error) {
+	admin, err := kubeconfig.FromSecret(ctx, live, client.ObjectKeyFromObject(cluster))
+	if err != nil {
+		return bootstraptoken.Endpoint{}, err
+	}
+	endpoint, err := bootstraptoken.EndpointIn(admin)
+	if err == nil && len(endpoint.CA) == 0 {
+		err = errors.New("it has no certificate-authority-data; write it with kubectl config view --flatten --minify")
+	}
+	return endpoint, err
+}

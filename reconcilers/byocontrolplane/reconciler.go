@@ -1,0 +1,70 @@
+// Package byocontrolplane reports an existing cluster as initialized for as long as its API server answers.
+package byocontrolplane
+
+import (
+	"context"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/workload"
+	"github.com/fromzero-dev/fromzero/internal/write"
+)
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byocontrolplanes,verbs=get;list;watch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byocontrolplanes/status,verbs=patch
+
+type reconciler struct {
+	client   client.Client
+	clusters clustercache.ClusterCache
+}
+
+// Setup adds the reconciler to a manager.
+func Setup(mgr ctrl.Manager, clusters clustercache.ClusterCache) error {
+	r := &reconciler{client: mgr.GetClient(), clusters: clusters}
+	ofCluster := func(ctx context.Context, cluster client.Object) []ctrl.Request {
+		return lookup.Requests(ctx, r.client, &infrav1.ByoControlPlaneList{}, lookup.InCluster(cluster)...)
+	}
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&infrav1.ByoControlPlane{}).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(ofCluster)).
+		WatchesRawSource(clusters.GetClusterSource("byocontrolplane", ofCluster)).
+		Complete(write.Reconciler(r.client, r))
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, controlPlane *infrav1.ByoControlPlane) (ctrl.Result, error) {
+	cluster, err := lookup.Cluster(ctx, r.client, controlPlane)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	paused := lookup.Paused(cluster, controlPlane)
+	available := r.availability(ctx, cluster)
+	return ctrl.Result{}, write.Status(ctx, r.client, controlPlane, func() {
+		status := &controlPlane.Status
+		status.Conditions.Set(infrav1.Paused(paused).At(controlPlane.Generation))
+		if paused {
+			return
+		}
+		status.Conditions.Set(available.At(controlPlane.Generation))
+		status.ExternalManagedControlPlane = true
+		status.Ready = available.IsTrue()
+		status.Initialized = status.Initialized || status.Ready
+		status.Initialization.ControlPlaneInitialized = status.Initialized
+	})
+}
+
+func (r *reconciler) availability(ctx context.Context, cluster *clusterv1.Cluster) infrav1.Condition {
+	if cluster == nil {
+		return infrav1.FalseCondition(infrav1.AvailableCondition, infrav1.WaitingForClusterReason,
+			"no Cluster names this object in spec.controlPlaneRef")
+	}
+	if _, err := r.clusters.GetReader(ctx, client.ObjectKeyFromObject(cluster)); err != nil {
+		return workload.Unreachable(infrav1.AvailableCondition, cluster.Name)
+	}
+	return infrav1.TrueCondition(infrav1.AvailableCondition, clusterv1.AvailableReason)
+}

@@ -1,0 +1,117 @@
+package byohost
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// heartbeats decides which hosts are alive. It times the changes that it sees to each Lease on its own
+// clock, so a host's clock does not matter, and it calls changed only when a verdict does.
+type heartbeats struct {
+	clock   clock.WithDelayedExecution
+	timeout time.Duration
+	// live confirms a silence, in case it is our watch that has stopped.
+	live    client.Reader
+	changed func(client.ObjectKey)
+
+	mu    sync.Mutex
+	hosts map[client.ObjectKey]*pulse
+}
+
+type pulse struct {
+	renewTime time.Time
+	alive     bool
+	timer     clock.Timer
+}
+
+// alive reports whether the host of this Lease is alive. On the first call for a host there is nothing
+// to time yet: one that was alive before our own outage gets a full period of grace, and any other
+// only if its last renewal looks recent.
+func (h *heartbeats) alive(ctx context.Context, lease *coordinationv1.Lease, wasAlive bool) bool {
+	key := client.ObjectKeyFromObject(lease)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	p, known := h.hosts[key]
+	if !known {
+		p = &pulse{renewTime: renewTime(lease)}
+		h.hosts[key] = p
+		if wasAlive || h.clock.Since(p.renewTime).Abs() < h.timeout {
+			h.beat(ctx, key, p)
+		}
+	}
+	h.observeLocked(ctx, lease)
+	return p.alive
+}
+
+// observe takes note of a Lease, and reports whether its host may need a new verdict.
+func (h *heartbeats) observe(ctx context.Context, lease *coordinationv1.Lease) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.observeLocked(ctx, lease)
+}
+
+func (h *heartbeats) observeLocked(ctx context.Context, lease *coordinationv1.Lease) bool {
+	key := client.ObjectKeyFromObject(lease)
+	p, known := h.hosts[key]
+	if !known {
+		return true
+	}
+	renewed := renewTime(lease)
+	if renewed.IsZero() || renewed.Equal(p.renewTime) {
+		return false
+	}
+	revived := !p.alive
+	p.renewTime = renewed
+	h.beat(ctx, key, p)
+	return revived
+}
+
+func (h *heartbeats) beat(ctx context.Context, key client.ObjectKey, p *pulse) {
+	p.alive = true
+	if p.timer != nil {
+		p.timer.Stop()
+	}
+	renewed := p.renewTime
+	ctx = context.WithoutCancel(ctx)
+	p.timer = h.clock.AfterFunc(h.timeout, func() { go h.expire(ctx, key, renewed) })
+}
+
+func (h *heartbeats) expire(ctx context.Context, key client.ObjectKey, renewed time.Time) {
+	ctx, cancel := context.WithTimeout(ctx, h.timeout)
+	defer cancel()
+	var lease coordinationv1.Lease
+	outage := client.IgnoreNotFound(h.live.Get(ctx, key, &lease)) != nil
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.observeLocked(ctx, &lease)
+	switch p := h.hosts[key]; {
+	case p == nil || !p.renewTime.Equal(renewed):
+	case outage:
+		h.beat(ctx, key, p)
+	default:
+		p.alive = false
+		h.changed(key)
+	}
+}
+
+func (h *heartbeats) forget(key client.ObjectKey) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if p := h.hosts[key]; p != nil && p.timer != nil {
+		p.timer.Stop()
+	}
+	delete(h.hosts, key)
+}
+
+func renewTime(lease *coordinationv1.Lease) time.Time {
+	if lease.Spec.RenewTime == nil {
+		return time.Time{}
+	}
+	return lease.Spec.RenewTime.Time
+}

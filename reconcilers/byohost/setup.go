@@ -1,0 +1,106 @@
+package byohost
+
+import (
+	"context"
+	"fmt"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/write"
+)
+
+// claimantField indexes hosts by each object that their claim names, as kind/namespace/name.
+const claimantField = "claimant"
+
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+// Setup adds the reconciler to a manager.
+func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterCache, options Options) error {
+	r := &reconciler{
+		Options:  options,
+		client:   mgr.GetClient(),
+		live:     mgr.GetAPIReader(),
+		clusters: clusters,
+		events:   mgr.GetEventRecorder("fromzero"),
+		heartbeats: &heartbeats{
+			clock: clock.RealClock{}, timeout: options.HeartbeatTimeout, live: mgr.GetAPIReader(), hosts: map[client.ObjectKey]*pulse{},
+		},
+	}
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &infrav1.ByoHost{}, claimantField, claimants); err != nil {
+		return fmt.Errorf("indexing hosts by claimant: %w", err)
+	}
+	specOrPause := builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&infrav1.ByoHost{}).
+		Owns(&rbacv1.Role{}).
+		Owns(&rbacv1.RoleBinding{}).
+		Watches(&coordinationv1.Lease{}, r.leaseEvents()).
+		Watches(&infrav1.ByoHost{}, handler.Funcs{DeleteFunc: r.forget}).
+		Watches(&infrav1.ByoMachine{}, handler.EnqueueRequestsFromMapFunc(r.claimedBy(infrav1.ByoMachineKind)), specOrPause).
+		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(r.claimedBy("Machine")), specOrPause).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(r.claimedBy(clusterv1.ClusterKind)), specOrPause).
+		WatchesRawSource(clusters.GetClusterSource("byohost", r.claimedBy(clusterv1.ClusterKind))).
+		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
+			r.heartbeats.changed = func(key client.ObjectKey) { q.Add(ctrl.Request{NamespacedName: key}) }
+			return nil
+		})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 16}).
+		Complete(write.Reconciler(r.client, r))
+}
+
+// leaseEvents wakes a host when it comes to life, and not at each heartbeat.
+func (r *reconciler) leaseEvents() handler.Funcs {
+	observe := func(ctx context.Context, object client.Object, q queue) {
+		if lease, ok := object.(*coordinationv1.Lease); ok && r.heartbeats.observe(ctx, lease) {
+			q.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(lease)})
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { observe(ctx, e.Object, q) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { observe(ctx, e.ObjectNew, q) },
+		DeleteFunc: r.forget,
+	}
+}
+
+func (r *reconciler) forget(_ context.Context, e event.DeleteEvent, q queue) {
+	key := client.ObjectKeyFromObject(e.Object)
+	r.heartbeats.forget(key)
+	q.Add(ctrl.Request{NamespacedName: key})
+}
+
+func (r *reconciler) claimedBy(kind string) handler.MapFunc {
+	return func(ctx context.Context, object client.Object) []ctrl.Request {
+		return lookup.Requests(ctx, r.client, &infrav1.ByoHostList{},
+			client.MatchingFields{claimantField: claimantKey(kind, object.GetNamespace(), object.GetName())})
+	}
+}
+
+func claimants(object client.Object) []string {
+	host, ok := object.(*infrav1.ByoHost)
+	if !ok || host.Spec.Claim == nil {
+		return nil
+	}
+	claim := host.Spec.Claim
+	return []string{
+		claimantKey(clusterv1.ClusterKind, claim.Namespace, claim.Cluster),
+		claimantKey("Machine", claim.Namespace, claim.Machine),
+		claimantKey(infrav1.ByoMachineKind, claim.Namespace, claim.ByoMachine),
+	}
+}
+
+func claimantKey(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }

@@ -1,0 +1,94 @@
+package byomachine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base32"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	tokenapi "k8s.io/cluster-bootstrap/token/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/bootstraptoken"
+	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/write"
+)
+
+const (
+	joinTokenTTL = 15 * time.Minute
+	// joinTokenGroup may ask for certificates. Nothing approves them but approveKubelet.
+	joinTokenGroup = "system:bootstrappers:fromzero" //nolint:gosec // A group's name.
+)
+
+// offerCredentials gives the host a token of the workload cluster, and keeps that token alive.
+func (r *reconciler) offerCredentials(ctx context.Context, s *scope, remote client.Client) error {
+	secret, err := r.ensureJoinSecret(ctx, s, remote)
+	if err != nil {
+		return err
+	}
+	if err := keepToken(ctx, remote, bootstraptoken.Parse(string(secret.Data[infrav1.JoinTokenKey])), s.host); err != nil {
+		return fmt.Errorf("keeping the join token in cluster %s: %w", s.cluster.Name, err)
+	}
+	return write.Object(ctx, r.client, s.host, func() {
+		s.host.Spec.BootstrapSecret = &infrav1.Reference{Kind: "Secret", Namespace: secret.Namespace, Name: secret.Name}
+	})
+}
+
+func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.Token, host *infrav1.ByoHost) error {
+	wanted := token.Secret(joinTokenGroup, tokenDescription(host), time.Now().Add(joinTokenTTL))
+	stored, err := lookup.Find[corev1.Secret](ctx, remote, client.ObjectKeyFromObject(wanted))
+	switch {
+	case err != nil:
+		return err
+	case stored == nil:
+		if err := remote.Create(ctx, bootstrapperBinding()); client.IgnoreAlreadyExists(err) != nil {
+			return err
+		}
+		return remote.Create(ctx, wanted)
+	case !isTokenOf(host, stored):
+		return fmt.Errorf("the token ID %s is in use; delete the Machine to get another", token.ID)
+	}
+	if current, expiry := bootstraptoken.FromSecret(stored); current == token && time.Until(expiry) > joinTokenTTL/2 {
+		return nil
+	}
+	return write.Object(ctx, remote, stored, func() { stored.Data = wanted.Data })
+}
+
+func revokeToken(ctx context.Context, remote client.Client, host *infrav1.ByoHost) error {
+	stored, err := lookup.Find[corev1.Secret](ctx, remote, bootstraptoken.SecretKey(tokenID(host)))
+	if stored != nil && isTokenOf(host, stored) {
+		err = client.IgnoreNotFound(remote.Delete(ctx, stored))
+	}
+	if err != nil {
+		return fmt.Errorf("revoking the join token: %w", err)
+	}
+	return nil
+}
+
+// tokenID follows from the claim, so a token can be revoked with nothing else left to go by.
+func tokenID(host *infrav1.ByoHost) string {
+	sum := sha256.Sum256([]byte(host.Spec.Claim.ID))
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:]))[:tokenapi.BootstrapTokenIDBytes]
+}
+
+func tokenDescription(host *infrav1.ByoHost) string {
+	return fmt.Sprintf("Joins host %s under claim %s", host.Name, host.Spec.Claim.ID)
+}
+
+func isTokenOf(host *infrav1.ByoHost, secret *corev1.Secret) bool {
+	return string(secret.Data[tokenapi.BootstrapTokenDescriptionKey]) == tokenDescription(host)
+}
+
+func bootstrapperBinding() *rbacv1.ClusterRoleBinding {
+	return &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: "fromzero:node-bootstrapper"},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "system:node-bootstrapper"},
+		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: joinTokenGroup}},
+	}
+}

@@ -1,0 +1,121 @@
+package byomachine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/cluster-api/util"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/workload"
+	"github.com/fromzero-dev/fromzero/internal/write"
+)
+
+const (
+	// hostField indexes machines by the name of the host that they chose.
+	hostField = "chosenHost"
+	// noHost is the value under hostField of a machine that waits for one. No host can have this name.
+	noHost = "<none>"
+)
+
+// Setup adds the reconciler to a manager.
+func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterCache, options Options) error {
+	r := &reconciler{
+		Options:      options,
+		client:       mgr.GetClient(),
+		live:         mgr.GetAPIReader(),
+		clusters:     clusters,
+		events:       mgr.GetEventRecorder("fromzero"),
+		reservations: reservations{versions: map[types.UID]string{}},
+	}
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &infrav1.ByoMachine{}, hostField, chosenHost); err != nil {
+		return fmt.Errorf("indexing machines by host: %w", err)
+	}
+	ofCluster := func(ctx context.Context, cluster client.Object) []ctrl.Request {
+		return lookup.Requests(ctx, r.client, &infrav1.ByoMachineList{}, lookup.InCluster(cluster)...)
+	}
+	waiting := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
+		return r.onHost(ctx, object.GetNamespace(), noHost)
+	})
+	holder := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, host client.Object) []ctrl.Request {
+		return r.onHost(ctx, host.GetNamespace(), host.GetName())
+	})
+	ofMachine := util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind(infrav1.ByoMachineKind))
+	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	promiseChanged := builder.WithPredicates(predicate.AnnotationChangedPredicate{})
+
+	var err error
+	r.controller, err = ctrl.NewControllerManagedBy(mgr).
+		For(&infrav1.ByoMachine{}).
+		Owns(&corev1.Secret{}).
+		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(ofMachine), specChanged).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(ofCluster), builder.WithPredicates(clusterChanged())).
+		Watches(&infrav1.ByoHost{}, holder).
+		Watches(&infrav1.ByoHost{}, waiting).
+		Watches(&clusterv1.MachineDeployment{}, waiting, promiseChanged).
+		Watches(&clusterv1.MachineSet{}, waiting, promiseChanged).
+		Watches(&infrav1.ByoMachineTemplate{}, waiting, specChanged).
+		WatchesRawSource(clusters.GetClusterSource("byomachine", ofCluster)).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 16}).
+		Build(write.Reconciler(r.client, r))
+	return err
+}
+
+// watchCluster lets a workload cluster's Nodes and certificate requests wake the machines that they concern.
+func (r *reconciler) watchCluster(ctx context.Context, cluster client.ObjectKey) error {
+	watch := func(name string, kind client.Object, hostNames client.IndexerFunc, predicates ...predicate.Predicate) error {
+		return r.clusters.Watch(ctx, cluster, clustercache.NewWatcher(clustercache.WatcherOptions{
+			Name: name, Watcher: r.controller, Kind: kind, Predicates: predicates,
+			EventHandler: handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
+				var requests []ctrl.Request
+				for _, host := range hostNames(object) {
+					requests = append(requests, r.onHost(ctx, cluster.Namespace, host)...)
+				}
+				return requests
+			}),
+		}))
+	}
+	comesOrGoes := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() }}
+	return errors.Join(
+		watch("byomachine-nodes", &corev1.Node{}, func(node client.Object) []string { return []string{node.GetName()} }, comesOrGoes),
+		watch("byomachine-csrs", &certificatesv1.CertificateSigningRequest{}, workload.PendingForNode),
+	)
+}
+
+func (r *reconciler) onHost(ctx context.Context, namespace, host string) []ctrl.Request {
+	return lookup.Requests(ctx, r.client, &infrav1.ByoMachineList{}, client.InNamespace(namespace), client.MatchingFields{hostField: host})
+}
+
+func chosenHost(object client.Object) []string {
+	if byoMachine, ok := object.(*infrav1.ByoMachine); ok && byoMachine.Spec.Claim != nil {
+		return []string{byoMachine.Spec.Claim.Host.Name}
+	}
+	return []string{noHost}
+}
+
+// clusterChanged passes over the counts in a Cluster's status, which change with every Machine.
+func clusterChanged() predicate.Predicate {
+	provisioned := func(object client.Object) bool {
+		cluster, ok := object.(*clusterv1.Cluster)
+		return ok && ptr.Deref(cluster.Status.Initialization.InfrastructureProvisioned, false)
+	}
+	return predicate.Or(
+		predicate.GenerationChangedPredicate{},
+		predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return provisioned(e.ObjectOld) != provisioned(e.ObjectNew) }},
+	)
+}
