@@ -22,10 +22,13 @@ ETCD                    ?= $(TOOLS)/etcd
 GOLANGCI_LINT           ?= $(TOOLS)/golangci-lint
 HOST_ROOTFS             ?= $(TOOLS)/rootfs
 KUBEADM                 ?= $(TOOLS)/kubeadm
+KUBEADM_BOOTSTRAP       ?= $(TOOLS)/kubeadm-bootstrap
+KUBEADM_CONTROL_PLANE   ?= $(TOOLS)/kubeadm-control-plane
 KUBECTL                 ?= $(TOOLS)/kubectl
 KUBELET                 ?= $(TOOLS)/kubelet
 KUBE_APISERVER          ?= $(TOOLS)/kube-apiserver
 KUBE_CONTROLLER_MANAGER ?= $(TOOLS)/kube-controller-manager
+KUBE_PROXY              ?= $(TOOLS)/kube-proxy
 KUBE_SCHEDULER          ?= $(TOOLS)/kube-scheduler
 
 .PHONY: help demo build generate lint test e2e lab-up lab-down lab-tools host-tools root FORCE
@@ -66,7 +69,7 @@ lab-down: bin/tests/lab ## Stop the lasting lab and remove its files
 
 lab-tools: $(ETCD) $(KUBE_APISERVER) $(KUBE_CONTROLLER_MANAGER) $(KUBE_SCHEDULER) $(KUBECTL) $(CLUSTER_API) ## Install what the lab runs
 
-host-tools: root $(KUBELET) $(KUBEADM) $(CNI_PLUGINS) $(HOST_ROOTFS) bin/tests/deviceplugin ## Install what real test hosts run (Linux, as root)
+host-tools: root $(KUBELET) $(KUBEADM) $(KUBE_PROXY) $(KUBEADM_BOOTSTRAP) $(KUBEADM_CONTROL_PLANE) $(CNI_PLUGINS) $(HOST_ROOTFS) bin/tests/deviceplugin ## Install what real test hosts run (Linux, as root)
 
 root:
 	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || { echo "real test hosts need Linux and root; make test needs neither" >&2; exit 1; }
@@ -78,14 +81,16 @@ bin/tests/deviceplugin:  PACKAGE := ./tests/lab/cmd/deviceplugin
 $(TOOLS)/cluster-api:    PACKAGE := sigs.k8s.io/cluster-api/core
 $(TOOLS)/controller-gen: PACKAGE := sigs.k8s.io/controller-tools/cmd/controller-gen
 $(TOOLS)/etcd:           PACKAGE := go.etcd.io/etcd/server/v3
-$(addprefix bin/tests/,demo lab deviceplugin) $(addprefix $(TOOLS)/,cluster-api controller-gen etcd): FORCE
+$(TOOLS)/kubeadm-bootstrap:     PACKAGE := sigs.k8s.io/cluster-api/bootstrap/kubeadm
+$(TOOLS)/kubeadm-control-plane: PACKAGE := sigs.k8s.io/cluster-api/controlplane/kubeadm
+$(addprefix bin/tests/,demo lab deviceplugin) $(addprefix $(TOOLS)/,cluster-api controller-gen etcd kubeadm-bootstrap kubeadm-control-plane): FORCE
 	@[ -e $@ ] || echo "Building $(@F)"
 	@go build -o $@ $(PACKAGE)
 
 # Everything else is a link to a pinned version, which is installed once.
 $(addprefix $(TOOLS)/,kube-apiserver kube-controller-manager kube-scheduler): FORCE
 	@hack/conda-tool.sh $@ kubernetes-server $(KUBERNETES_VERSION) bin/$(@F)
-$(addprefix $(TOOLS)/,kubelet kubeadm): FORCE
+$(addprefix $(TOOLS)/,kubelet kubeadm kube-proxy): FORCE
 	@hack/conda-tool.sh $@ kubernetes-node $(KUBERNETES_VERSION) bin/$(@F)
 $(TOOLS)/kubectl: FORCE
 	@hack/conda-tool.sh $@ kubernetes-client $(KUBERNETES_VERSION) bin/$(@F)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -102,7 +101,7 @@ func (r *reconciler) take(ctx context.Context, s *scope, host *infrav1.ByoHost, 
 				Machine:    s.machine.Name,
 				ByoMachine: s.byoMachine.Name,
 				NodeLabels: labels.Merge(labels.Merge(capacity.HostLabels(host), promise.Labels), capacity.HostFacts(host)),
-				NodeTaints: nodeTaints(promise.Taints, host.Spec.Taints),
+				NodeTaints: capacity.MergeTaints(host.Spec.Taints, promise.Taints),
 			}, s.byoMachine.Spec.JoinMode)
 		})
 	}
@@ -113,15 +112,4 @@ func (r *reconciler) take(ctx context.Context, s *scope, host *infrav1.ByoHost, 
 	s.host = host
 	r.events.Eventf(host, s.byoMachine, corev1.EventTypeNormal, "Claimed", "Claim", "Claimed by Machine %s", s.machine.Name)
 	return nil
-}
-
-// nodeTaints adds the host's taints to the promised ones. A Node takes one taint of each key and effect.
-func nodeTaints(promised, own []corev1.Taint) []corev1.Taint {
-	taints := slices.Clone(promised)
-	for _, taint := range own {
-		if !slices.ContainsFunc(taints, func(other corev1.Taint) bool { return taint.MatchTaint(&other) }) {
-			taints = append(taints, taint)
-		}
-	}
-	return taints
 }

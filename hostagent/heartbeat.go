@@ -1,0 +1,41 @@
+package hostagent
+
+import (
+	"context"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// beat renews the host's Lease. It runs apart from the agent's other work, so that a slow release does
+// not look like a dead host.
+func (a *agent) beat(ctx context.Context) {
+	delay := retryDelay()
+	for {
+		next := wait.Jitter(a.HeartbeatInterval*9/10, 0.1)
+		if err := a.renewLease(ctx); err != nil && ctx.Err() == nil {
+			klog.FromContext(ctx).Error(err, "Renewing the Lease")
+			next = min(delay(), next)
+		} else {
+			delay = retryDelay()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(next):
+		}
+	}
+}
+
+func (a *agent) renewLease(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: a.key.Namespace, Name: a.key.Name}}
+	blank := lease.DeepCopy()
+	lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: &a.key.Name, RenewTime: new(metav1.NowMicro())}
+	return a.client.Patch(ctx, lease, client.MergeFrom(blank))
+}

@@ -1,0 +1,99 @@
+// Package inventory finds out what a host has, from the kernel's own files.
+package inventory
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"github.com/prometheus/procfs"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/cpuset"
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+)
+
+const (
+	nvidiaVendor = "0x10de"
+	// A card's audio function, USB controller and NVSwitches have NVIDIA's vendor ID too, but neither class.
+	vgaClass, threeDClass = "0x0300", "0x0302"
+)
+
+var prettyName = regexp.MustCompile(`(?m)^PRETTY_NAME=["']?([^"'\r\n]{0,256})`)
+
+// Capacity returns the host's CPUs, memory, disk and NVIDIA GPUs, as kubelet will count them.
+func Capacity(sys system.System) (corev1.ResourceList, error) {
+	cpus, cpuErr := countCPUs(sys)
+	memory, memoryErr := memoryBytes(sys)
+	disk, diskErr := sys.DiskSize("/var/lib/kubelet")
+	if err := errors.Join(cpuErr, memoryErr, diskErr); err != nil {
+		return nil, fmt.Errorf("taking the host's inventory: %w", err)
+	}
+	capacity := corev1.ResourceList{
+		corev1.ResourceCPU:              *resource.NewQuantity(cpus, resource.DecimalSI),
+		corev1.ResourceMemory:           *resource.NewQuantity(memory, resource.BinarySI),
+		corev1.ResourceEphemeralStorage: *resource.NewQuantity(disk, resource.BinarySI),
+	}
+	if gpus := countGPUs(sys); gpus > 0 {
+		capacity[infrav1.ResourceNVIDIAGPU] = *resource.NewQuantity(gpus, resource.DecimalSI)
+	}
+	return capacity, nil
+}
+
+// Info describes the host's operating system.
+func Info(sys system.System) infrav1.HostInfo {
+	info := infrav1.HostInfo{OSName: "linux", Architecture: runtime.GOARCH}
+	if match := prettyName.FindStringSubmatch(read(sys.Path("/etc/os-release"))); match != nil {
+		info.OSImage = strings.Replace(match[1], " LTS", "", 1) // Installers match on this form.
+	}
+	return info
+}
+
+func countCPUs(sys system.System) (int64, error) {
+	online, err := os.ReadFile(sys.Path("/sys/devices/system/cpu/online"))
+	if err != nil {
+		return 0, err
+	}
+	cpus, err := cpuset.Parse(strings.TrimSpace(string(online)))
+	return int64(cpus.Size()), err
+}
+
+func memoryBytes(sys system.System) (int64, error) {
+	proc, err := procfs.NewFS(sys.Path("/proc"))
+	if err != nil {
+		return 0, err
+	}
+	info, err := proc.Meminfo()
+	return int64(ptr.Deref(info.MemTotalBytes, 0)), err //nolint:gosec // No host has 2^63 bytes.
+}
+
+// countGPUs needs no driver. It leaves out virtual functions, which are slices of a GPU already counted.
+func countGPUs(sys system.System) int64 {
+	bus := sys.Path("/sys/bus/pci/devices")
+	devices, _ := os.ReadDir(bus) // A machine may have no PCI bus.
+	var count int64
+	for _, device := range devices {
+		folder := filepath.Join(bus, device.Name())
+		class := read(filepath.Join(folder, "class"))
+		_, err := os.Lstat(filepath.Join(folder, "physfn"))
+		virtual := err == nil
+		if read(filepath.Join(folder, "vendor")) == nvidiaVendor && !virtual &&
+			(strings.HasPrefix(class, vgaClass) || strings.HasPrefix(class, threeDClass)) {
+			count++
+		}
+	}
+	return count
+}
+
+// read returns a small file's text, or nothing if it has gone, as a device's files may.
+func read(path string) string {
+	content, _ := os.ReadFile(path)
+	return strings.TrimSpace(string(content))
+}

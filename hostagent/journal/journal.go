@@ -1,0 +1,93 @@
+// Package journal is the agent's record on disk of what a claim changes. It is written before the
+// changes are made, so that after a crash or a reboot they can be finished or undone.
+package journal
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+)
+
+const (
+	// File is where the journal is. It exists from the first change of a claim to the last step of its release.
+	File = "/var/lib/byoh/journal.json"
+
+	formatVersion = 1
+)
+
+// Journal says what the host was like before a claim, and how far that claim has come.
+type Journal struct {
+	Version int                `json:"version"`
+	ClaimID string             `json:"claimID"`
+	Phase   infrav1.ClaimPhase `json:"phase"`
+
+	// RuntimeEndpoint is where the claim's pods are.
+	RuntimeEndpoint string `json:"runtimeEndpoint"`
+	// Units are those that the claim starts.
+	Units []Unit `json:"units"`
+	// Files are those that the claim writes.
+	Files []Original `json:"files"`
+	// Folders are those that are made for the files, the deepest first.
+	Folders []string `json:"folders,omitempty"`
+	// Trees are the folders that kubelet and its pods fill.
+	Trees []Tree `json:"trees"`
+}
+
+// Unit is a systemd unit as it was.
+type Unit struct {
+	Name    string `json:"name"`
+	Enabled bool   `json:"enabled,omitempty"`
+}
+
+// Original is a file as it was.
+type Original struct {
+	Path    string      `json:"path"`
+	Existed bool        `json:"existed,omitempty"`
+	Content []byte      `json:"content,omitempty"`
+	Mode    fs.FileMode `json:"mode,omitempty"`
+	// Link is the target, if the file was a symbolic link.
+	Link string `json:"link,omitempty"`
+}
+
+// Tree is a folder as it was.
+type Tree struct {
+	Path string `json:"path"`
+	// Entries are the paths that were in it, relative to it. "." is there if the folder was.
+	Entries []string `json:"entries,omitempty"`
+}
+
+// Load returns the journal, or nil if the host has no claim to finish or undo.
+func Load(sys system.System) (*Journal, error) {
+	content, err := os.ReadFile(sys.Path(File))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var journal Journal
+	if err := json.Unmarshal(content, &journal); err != nil {
+		return nil, fmt.Errorf("%s is damaged; clean the host by hand and then remove it: %w", File, err)
+	}
+	if journal.Version != formatVersion {
+		return nil, fmt.Errorf("%s has format %d and this agent reads %d; run the agent that wrote it, or a later one", File, journal.Version, formatVersion)
+	}
+	return &journal, nil
+}
+
+// Advance stores the journal at a phase.
+func (j *Journal) Advance(sys system.System, phase infrav1.ClaimPhase) error {
+	j.Version, j.Phase = formatVersion, phase
+	content, err := json.MarshalIndent(j, "", "  ")
+	if err == nil {
+		err = system.WriteFile(sys, File, content, 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the journal: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+// Package release undoes what a claim's journal lists, and nothing else. Images and binaries stay.
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/journal"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+)
+
+// podsSlice is the cgroup that kubelet makes for pods, and leaves behind.
+const podsSlice = "kubepods.slice"
+
+// Run cleans the host. Each step can be repeated, so after a failure or a crash it is simply run again.
+func Run(ctx context.Context, sys system.System, record *journal.Journal) error {
+	if record.Phase != infrav1.ClaimReleasing {
+		if err := record.Advance(sys, infrav1.ClaimReleasing); err != nil {
+			return err
+		}
+	}
+	steps := []struct {
+		name string
+		run  func(context.Context, system.System, *journal.Journal) error
+	}{
+		{"stopping kubelet", stopUnits},
+		{"removing pods", removePods},
+		{"removing the Node's files", pruneTrees},
+		{"restoring the host's files", restoreFiles},
+	}
+	for _, step := range steps {
+		if err := step.run(ctx, sys, record); err != nil {
+			return fmt.Errorf("%s: %w", step.name, err)
+		}
+	}
+	return system.Remove(sys, journal.File)
+}
+
+func stopUnits(ctx context.Context, sys system.System, record *journal.Journal) error {
+	for _, unit := range record.Units {
+		now, err := sys.Unit(ctx, unit.Name)
+		if err == nil && now.Enabled && !unit.Enabled {
+			err = sys.SetUnitEnabled(ctx, unit.Name, false)
+		}
+		if err := errors.Join(err, sys.StopUnit(ctx, unit.Name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func removePods(ctx context.Context, sys system.System, record *journal.Journal) error {
+	if err := sys.RemovePods(ctx, record.RuntimeEndpoint); err != nil {
+		return err
+	}
+	return sys.StopUnit(ctx, podsSlice)
+}
+
+func restoreFiles(ctx context.Context, sys system.System, record *journal.Journal) error {
+	for _, file := range record.Files {
+		var err error
+		switch {
+		case !file.Existed:
+			err = system.Remove(sys, file.Path)
+		case file.Link != "":
+			err = renameio.Symlink(file.Link, sys.Path(file.Path))
+		default:
+			err = system.WriteFile(sys, file.Path, file.Content, file.Mode)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, folder := range record.Folders {
+		// A folder that has gained someone else's files stays.
+		if err := os.Remove(sys.Path(folder)); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {
+			return err
+		}
+	}
+	return sys.ReloadUnits(ctx)
+}

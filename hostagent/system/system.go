@@ -1,0 +1,41 @@
+// Package system is all that the agent knows of the machine it runs on.
+package system
+
+import (
+	"context"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+)
+
+// System is a Linux machine with systemd and a container runtime.
+type System interface {
+	// Path returns where a path of the machine is for this process.
+	Path(path string) string
+	Hostname() (string, error)
+	// DiskSize returns the bytes of the filesystem that a path is on, or would be on.
+	DiskSize(path string) (int64, error)
+	Interfaces() ([]infrav1.NetworkStatus, error)
+
+	// MountPoints lists the mount points at or below a folder, as Path gives it. The deepest come first.
+	MountPoints(folder string) ([]string, error)
+	Unmount(mountPoint string) error
+
+	Unit(ctx context.Context, name string) (UnitState, error)
+	// ReloadUnits makes systemd read the unit files again.
+	ReloadUnits(ctx context.Context) error
+	SetUnitEnabled(ctx context.Context, name string, enabled bool) error
+	RestartUnit(ctx context.Context, name string) error
+	// StopUnit succeeds for a unit that does not exist.
+	StopUnit(ctx context.Context, name string) error
+
+	// CheckRuntime returns why the container runtime at a CRI endpoint cannot be used, if it cannot.
+	CheckRuntime(ctx context.Context, endpoint string) error
+	// RemovePods stops and removes every pod. Images stay.
+	RemovePods(ctx context.Context, endpoint string) error
+}
+
+// UnitState is what systemd knows of a unit.
+type UnitState struct {
+	Exists  bool
+	Enabled bool
+}

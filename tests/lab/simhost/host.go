@@ -1,0 +1,194 @@
+// Package simhost runs the real host agent over a simulated operating system: a folder for its disk and
+// its kernel's files, and a stand-in kubelet that joins with the real credentials. It needs no root.
+package simhost
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/fromzero-dev/fromzero/hostagent"
+	"github.com/fromzero-dev/fromzero/hostagent/enrolment"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+)
+
+// CredentialFile is where a simulated host's agent keeps its kubeconfig.
+const CredentialFile = "/root/.byoh/config"
+
+// Options describes a host.
+type Options struct {
+	Name string
+	// CPUs and Memory default to 4 and 8Gi.
+	CPUs   int
+	Memory string
+	GPUs   int
+
+	// Labels, Namespace and HeartbeatInterval are the agent's flags.
+	Labels            map[string]string
+	Namespace         string
+	HeartbeatInterval time.Duration
+	// Log gets the agent's and kubelet's output. The default discards it.
+	Log logr.Logger
+}
+
+// A Host is a simulated machine. It implements system.System.
+type Host struct {
+	Options
+
+	root string
+
+	mu      sync.Mutex
+	agent   *task
+	kubelet *task
+	enabled map[string]bool
+	// runtimeFault is what the container runtime answers with.
+	runtimeFault error
+}
+
+var _ system.System = (*Host)(nil)
+
+// New makes a host whose disk is a new folder in dir.
+func New(dir string, options Options) (*Host, error) {
+	options.CPUs, options.Memory = cmp.Or(options.CPUs, 4), cmp.Or(options.Memory, "8Gi")
+	memory, err := resource.ParseQuantity(options.Memory)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.MkdirTemp(dir, options.Name+"-")
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{Options: options, root: root, enabled: map[string]bool{}}
+	files := map[string]string{
+		"/etc/os-release":                        `PRETTY_NAME="Simulated Linux 1 LTS"`,
+		"/etc/systemd/system/containerd.service": "",
+		"/proc/meminfo":                          fmt.Sprintf("MemTotal: %d kB\n", memory.Value()>>10),
+		"/sys/devices/system/cpu/online":         fmt.Sprintf("0-%d\n", options.CPUs-1),
+		"/usr/local/bin/kubelet":                 "",
+		"/var/lib/byoh/.keep":                    "",
+	}
+	for gpu := range options.GPUs {
+		for function, class := range []string{"0x030000", "0x040300"} {
+			device := fmt.Sprintf("/sys/bus/pci/devices/0000:%02x:00.%d/", gpu+1, function)
+			files[device+"vendor"], files[device+"class"] = "0x10de\n", class+"\n"
+		}
+	}
+	for path, content := range files {
+		if err := h.WriteFile(path, content); err != nil {
+			return nil, err
+		}
+	}
+	return h, nil
+}
+
+// WriteFile puts an executable file on the host.
+func (h *Host) WriteFile(path, content string) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(h.Path(path)), 0o755), os.WriteFile(h.Path(path), []byte(content), 0o755))
+}
+
+// Files returns the mode and content of everything on the host's disk, by path.
+func (h *Host) Files() (map[string]string, error) {
+	files := map[string]string{}
+	disk := os.DirFS(h.root)
+	err := fs.WalkDir(disk, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		var content []byte
+		if info.Mode().IsRegular() {
+			content, err = fs.ReadFile(disk, path)
+		}
+		files["/"+path] = fmt.Sprintf("%s %s", info.Mode(), content)
+		return err
+	})
+	return files, err
+}
+
+// StartAgent runs the agent until StopAgent. The channel gets its result, should it end by itself.
+func (h *Host) StartAgent(bootstrapKubeconfig []byte) <-chan error {
+	const file = "/root/bootstrap-kubeconfig.conf"
+	options := hostagent.Options{
+		SkipInstallation:  true,
+		HeartbeatInterval: cmp.Or(h.HeartbeatInterval, 30*time.Second),
+		Enrolment: enrolment.Request{
+			CredentialFile: CredentialFile, BootstrapKubeconfig: h.Path(file),
+			Namespace: h.Namespace, Labels: h.Labels, Lifetime: 24 * time.Hour,
+		},
+	}
+	result := make(chan error, 1)
+	h.replace(&h.agent, h.start("agent", func(ctx context.Context) error {
+		err := h.WriteFile(file, string(bootstrapKubeconfig))
+		if err == nil {
+			err = hostagent.Run(ctx, h, options)
+		}
+		result <- err
+		return err
+	}))
+	return result
+}
+
+// StopAgent ends the agent and leaves kubelet running.
+func (h *Host) StopAgent() { h.replace(&h.agent, nil) }
+
+// Stop ends everything on the host.
+func (h *Host) Stop() {
+	h.StopAgent()
+	h.replace(&h.kubelet, nil)
+}
+
+// KubeletRuns reports whether the kubelet unit is started.
+func (h *Host) KubeletRuns() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.kubelet != nil
+}
+
+// BreakRuntime makes the container runtime fail with an error, or work again with nil.
+func (h *Host) BreakRuntime(fault error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.runtimeFault = fault
+}
+
+// A task is a simulated process.
+type task struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+func (h *Host) start(name string, run func(context.Context) error) *task {
+	log := h.Log.WithName(h.Name).WithName(name)
+	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), log))
+	t := &task{cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(t.done)
+		if err := run(ctx); err != nil && ctx.Err() == nil {
+			log.Error(err, "Exited")
+		}
+	}()
+	return t
+}
+
+func (h *Host) replace(slot **task, next *task) {
+	h.mu.Lock()
+	previous := *slot
+	*slot = next
+	h.mu.Unlock()
+	if previous != nil {
+		previous.cancel()
+		<-previous.done
+	}
+}
