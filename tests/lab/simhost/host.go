@@ -31,6 +31,8 @@ type Options struct {
 	CPUs   int
 	Memory string
 	GPUs   int
+	// KubeletVersion defaults to the lab's.
+	KubeletVersion string
 
 	// Labels, Namespace and HeartbeatInterval are the agent's flags.
 	Labels            map[string]string
@@ -46,10 +48,11 @@ type Host struct {
 
 	root string
 
-	mu      sync.Mutex
-	agent   *task
-	kubelet *task
-	enabled map[string]bool
+	mu       sync.Mutex
+	agent    *task
+	kubelet  *task
+	enabled  map[string]bool
+	programs map[string]Program
 	// runtimeFault is what the container runtime answers with.
 	runtimeFault error
 }
@@ -67,13 +70,12 @@ func New(dir string, options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Options: options, root: root, enabled: map[string]bool{}}
+	h := &Host{Options: options, root: root, enabled: map[string]bool{}, programs: map[string]Program{}}
 	files := map[string]string{
 		"/etc/os-release":                        `PRETTY_NAME="Simulated Linux 1 LTS"`,
 		"/etc/systemd/system/containerd.service": "",
 		"/proc/meminfo":                          fmt.Sprintf("MemTotal: %d kB\n", memory.Value()>>10),
 		"/sys/devices/system/cpu/online":         fmt.Sprintf("0-%d\n", options.CPUs-1),
-		"/usr/local/bin/kubelet":                 "",
 		"/var/lib/byoh/.keep":                    "",
 	}
 	for gpu := range options.GPUs {
@@ -87,7 +89,9 @@ func New(dir string, options Options) (*Host, error) {
 			return nil, err
 		}
 	}
-	return h, nil
+	return h, h.Install("kubelet", func(context.Context, system.Command) (string, error) {
+		return "Kubernetes " + cmp.Or(options.KubeletVersion, "v1.34.3") + "\n", nil
+	})
 }
 
 // WriteFile puts an executable file on the host.

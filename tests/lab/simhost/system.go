@@ -102,3 +102,25 @@ func (h *Host) CheckRuntime(context.Context, string) error {
 func (h *Host) RemovePods(ctx context.Context, endpoint string) error {
 	return h.CheckRuntime(ctx, endpoint)
 }
+
+// A Program stands in for one that a real host has.
+type Program func(ctx context.Context, command system.Command) (string, error)
+
+// Install puts a program on the host, in place of any of its name.
+func (h *Host) Install(name string, program Program) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.programs[name] = program
+	return h.WriteFile("/usr/local/bin/"+name, "")
+}
+
+// Run implements system.System. Nothing is ever run on the machine itself.
+func (h *Host) Run(ctx context.Context, command system.Command) (string, error) {
+	h.mu.Lock()
+	program := h.programs[filepath.Base(command.Args[0])]
+	h.mu.Unlock()
+	if program == nil {
+		return "", fmt.Errorf("%s is not installed", command.Args[0])
+	}
+	return program(ctx, command)
+}

@@ -1,0 +1,68 @@
+package system
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// quotedBytes is how much of a failed program's standard error is kept.
+const quotedBytes = 600
+
+// ProgramFolders are where the agent looks for programs, whatever its own PATH is.
+var ProgramFolders = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin"}
+
+// Command is a program and its arguments. No shell reads them.
+type Command struct {
+	Args  []string
+	Stdin string
+	// Env holds NAME=value entries, on top of the agent's own.
+	Env []string
+}
+
+// Run runs a program that needs no input.
+func Run(ctx context.Context, sys System, args ...string) (string, error) {
+	return sys.Run(ctx, Command{Args: args})
+}
+
+// FindProgram returns a program's path, or nothing if the host does not have it.
+func FindProgram(sys System, name string) string {
+	for _, folder := range ProgramFolders {
+		file := path.Join(folder, name)
+		if info, err := os.Stat(sys.Path(file)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return file
+		}
+	}
+	return ""
+}
+
+// Run implements System.
+func (l Linux) Run(ctx context.Context, command Command) (string, error) {
+	program := command.Args[0]
+	if !path.IsAbs(program) {
+		if program = FindProgram(l, program); program == "" {
+			return "", fmt.Errorf("%s is not installed", command.Args[0])
+		}
+	}
+	cmd := exec.CommandContext(ctx, program, command.Args[1:]...)
+	cmd.Env = append(append(os.Environ(), "PATH="+strings.Join(ProgramFolders, ":")), command.Env...)
+	var stdout, stderr bytes.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(command.Stdin), &stdout, &stderr
+	// A script's children must end with it, or they would go on changing the host during its release.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = 5 * time.Second
+	// A daemon that a script starts may keep its output open; the script has still succeeded.
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		end := stderr.Bytes()[max(0, stderr.Len()-quotedBytes):]
+		return stdout.String(), fmt.Errorf("%s: %w: %s", path.Base(program), err, bytes.TrimSpace(bytes.ToValidUTF8(end, nil)))
+	}
+	return stdout.String(), nil
+}
