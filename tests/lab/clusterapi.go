@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"path/filepath"
 	"strings"
 	"time"
@@ -15,25 +16,65 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
 )
 
-var clusterAPIAccount = client.ObjectKey{Namespace: "capi-system", Name: "capi-manager"}
+// A provider is one of the controllers in Cluster API's module.
+type provider struct {
+	tool   tools.Tool
+	folder string
+	// prefix begins the names in its manifests.
+	prefix string
+	// role is the ClusterRole that it is bound to, less the prefix.
+	role string
 
-func clusterAPIManifests(ctx context.Context) ([]client.Object, error) {
-	module, err := tools.ModuleDir(ctx, "sigs.k8s.io/cluster-api")
-	if err != nil {
-		return nil, err
-	}
-	return kustomize(ctx, module, "core/config/default")
+	manifests []client.Object
+	webhooks  netip.AddrPort
 }
 
-func (l *Lab) startClusterAPI(ctx context.Context) error {
-	if err := l.awaitClusterAPIRole(ctx); err != nil {
-		return err
+func providers(opts Options) []*provider {
+	core := &provider{tool: tools.ClusterAPI, folder: "core", prefix: "capi-", role: "aggregated-manager-role"}
+	if !opts.Kubeadm {
+		return []*provider{core}
 	}
-	kubeconfig, err := l.serviceAccountKubeconfig(ctx, clusterAPIAccount)
+	return []*provider{
+		core,
+		{tool: tools.KubeadmBootstrap, folder: "bootstrap/kubeadm", prefix: "capi-kubeadm-bootstrap-", role: "manager-role"},
+		{tool: tools.KubeadmControlPlane, folder: "controlplane/kubeadm", prefix: "capi-kubeadm-control-plane-", role: "aggregated-manager-role"},
+	}
+}
+
+// eachProvider returns a step that acts on all of the lab's providers at once.
+func (l *Lab) eachProvider(act func(context.Context, *provider) error) func(context.Context) error {
+	steps := make([]func(context.Context) error, len(l.providers))
+	for i, p := range l.providers {
+		steps[i] = func(ctx context.Context) error { return act(ctx, p) }
+	}
+	return func(ctx context.Context) error { return together(ctx, steps...) }
+}
+
+func readManifests(ctx context.Context, p *provider) error {
+	module, err := tools.ModuleDir(ctx, "sigs.k8s.io/cluster-api")
 	if err != nil {
 		return err
 	}
-	serving, err := l.authority.issueServer(l.path("pki", "cluster-api"), loopback)
+	p.manifests, err = kustomize(ctx, module, filepath.Join(p.folder, "config", "default"))
+	return err
+}
+
+func (l *Lab) installProvider(ctx context.Context, p *provider) (err error) {
+	if p.webhooks, err = reservePort(loopback); err != nil {
+		return err
+	}
+	return l.install(ctx, p.manifests, p.webhooks)
+}
+
+func (l *Lab) startProvider(ctx context.Context, p *provider) error {
+	if err := l.awaitRules(ctx, p.prefix+p.role); err != nil {
+		return err
+	}
+	kubeconfig, err := l.serviceAccountKubeconfig(ctx, client.ObjectKey{Namespace: p.prefix + "system", Name: p.prefix + "manager"})
+	if err != nil {
+		return err
+	}
+	serving, err := l.authority.issueServer(l.path("pki", p.tool.Name()), loopback)
 	if err != nil {
 		return err
 	}
@@ -42,11 +83,11 @@ func (l *Lab) startClusterAPI(ctx context.Context) error {
 		return err
 	}
 	gates := append([]string{"MachinePool=true", "ClusterTopology=true"}, l.opts.FeatureGates...)
-	controller, err := l.run(ctx, tools.ClusterAPI,
+	controller, err := l.run(ctx, p.tool,
 		"--kubeconfig="+kubeconfig,
 		"--feature-gates="+strings.Join(gates, ","),
-		// Cluster API takes no address for its webhooks: of all the lab's ports, this one is not loopback's alone.
-		fmt.Sprint("--webhook-port=", l.clusterAPIWebhooks.Port()),
+		// Cluster API takes no address for its webhooks: of all the lab's ports, only these are not loopback's alone.
+		fmt.Sprint("--webhook-port=", p.webhooks.Port()),
 		"--webhook-cert-dir="+filepath.Dir(serving.certFile),
 		"--health-addr="+health.String(),
 		"--diagnostics-address=0",
@@ -57,17 +98,16 @@ func (l *Lab) startClusterAPI(ctx context.Context) error {
 	return controller.Await(ctx, answersOK(http.DefaultClient, "http://"+health.String()+"/readyz"))
 }
 
-// awaitClusterAPIRole waits for the controller manager to fill Cluster API's aggregated role.
-// Started sooner, Cluster API is refused and backs off.
-func (l *Lab) awaitClusterAPIRole(ctx context.Context) error {
-	key := client.ObjectKey{Name: "capi-aggregated-manager-role"}
+// awaitRules waits for the controller manager to fill a ClusterRole that may be aggregated.
+// Started sooner, a provider is refused and backs off.
+func (l *Lab) awaitRules(ctx context.Context, name string) error {
 	err := wait.PollUntilContextTimeout(ctx, pollInterval, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		var role rbacv1.ClusterRole
-		err := l.Client.Get(ctx, key, &role)
+		err := l.Client.Get(ctx, client.ObjectKey{Name: name}, &role)
 		return len(role.Rules) > 0, err
 	})
 	if err != nil {
-		return fmt.Errorf("waiting for the rules of ClusterRole %s: %w", key.Name, err)
+		return fmt.Errorf("waiting for the rules of ClusterRole %s: %w", name, err)
 	}
 	return nil
 }

@@ -4,7 +4,7 @@
 //
 // `make lab-tools build` provides the programs. An environment variable can name each one
 // instead: ETCD, KUBE_APISERVER, KUBE_CONTROLLER_MANAGER, KUBE_SCHEDULER, KUBECTL,
-// CLUSTER_API and FROMZERO_MANAGER.
+// CLUSTER_API, KUBEADM_BOOTSTRAP, KUBEADM_CONTROL_PLANE and FROMZERO_MANAGER.
 package lab
 
 import (
@@ -32,6 +32,9 @@ type Options struct {
 	Manifests []string
 	// FeatureGates are Cluster API's, as "Name=true". MachinePool and ClusterTopology are on already.
 	FeatureGates []string
+	// Kubeadm also runs Cluster API's kubeadm bootstrap and control plane controllers,
+	// which `make host-tools` provides.
+	Kubeadm bool
 	// ManagerArgs follow the lab's own arguments to the manager, and so override them.
 	ManagerArgs []string
 }
@@ -44,11 +47,11 @@ type Lab struct {
 	// AutoscalerClient acts as Cluster Autoscaler, under the RBAC in examples/autoscaler-rbac.yaml.
 	AutoscalerClient client.Client
 
-	opts               Options
-	checkout           string
-	clusterAPIWebhooks netip.AddrPort
-	managerWebhooks    netip.AddrPort
-	manager            *process.Process
+	opts            Options
+	checkout        string
+	providers       []*provider
+	managerWebhooks netip.AddrPort
+	manager         *process.Process
 }
 
 // Start starts a lab. The context bounds only the start; the lab runs until Stop.
@@ -61,7 +64,7 @@ func Start(ctx context.Context, opts Options) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{Cluster: cluster, opts: opts, checkout: checkout}
+	l := &Lab{Cluster: cluster, opts: opts, checkout: checkout, providers: providers(opts)}
 	if err := l.start(ctx); err != nil {
 		return nil, errors.Join(err, l.Stop())
 	}
@@ -69,13 +72,10 @@ func Start(ctx context.Context, opts Options) (*Lab, error) {
 }
 
 func (l *Lab) start(ctx context.Context) error {
-	var clusterAPI, fromzero []client.Object
+	var fromzero []client.Object
 	err := together(ctx,
 		func(ctx context.Context) error { return l.startAPI(ctx, cmp.Or(l.opts.Address, loopback)) },
-		func(ctx context.Context) (err error) {
-			clusterAPI, err = clusterAPIManifests(ctx)
-			return err
-		},
+		l.eachProvider(readManifests),
 		func(ctx context.Context) (err error) {
 			fromzero, err = kustomize(ctx, l.checkout, "config/default")
 			return err
@@ -85,24 +85,21 @@ func (l *Lab) start(ctx context.Context) error {
 		return err
 	}
 	// Every CRD goes in first: the garbage collector looks for new kinds only every 30 s.
-	if err := l.installAll(ctx, clusterAPI, fromzero); err != nil {
+	if err := l.installAll(ctx, fromzero); err != nil {
 		return err
 	}
 	if l.AutoscalerClient, err = l.autoscalerClient(ctx); err != nil {
 		return err
 	}
-	return together(ctx, l.startControllers, l.startClusterAPI, l.StartManager)
+	return together(ctx, l.startControllers, l.eachProvider(l.startProvider), l.StartManager)
 }
 
-func (l *Lab) installAll(ctx context.Context, clusterAPI, fromzero []client.Object) (err error) {
-	if l.clusterAPIWebhooks, err = reservePort(loopback); err != nil {
-		return err
-	}
+func (l *Lab) installAll(ctx context.Context, fromzero []client.Object) (err error) {
 	if l.managerWebhooks, err = reservePort(loopback); err != nil {
 		return err
 	}
 	err = together(ctx,
-		func(ctx context.Context) error { return l.install(ctx, clusterAPI, l.clusterAPIWebhooks) },
+		l.eachProvider(l.installProvider),
 		func(ctx context.Context) error { return l.install(ctx, fromzero, l.managerWebhooks) },
 		func(ctx context.Context) error {
 			return l.apply(ctx, append([]string{l.autoscalerRBAC()}, l.opts.Manifests...)...)

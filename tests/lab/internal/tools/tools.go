@@ -31,8 +31,12 @@ var (
 
 	Kubelet    = Tool{"kubelet", "KUBELET", "host-tools", cache}
 	Kubeadm    = Tool{"kubeadm", "KUBEADM", "host-tools", cache}
+	KubeProxy  = Tool{"kube-proxy", "KUBE_PROXY", "host-tools", cache}
 	CNIPlugins = Tool{"cni-plugins", "CNI_PLUGINS", "host-tools", cache}
 	HostRootFS = Tool{"rootfs", "HOST_ROOTFS", "host-tools", cache}
+
+	KubeadmBootstrap    = Tool{"kubeadm-bootstrap", "KUBEADM_BOOTSTRAP", "host-tools", cache}
+	KubeadmControlPlane = Tool{"kubeadm-control-plane", "KUBEADM_CONTROL_PLANE", "host-tools", cache}
 
 	Manager      = Tool{"manager", "FROMZERO_MANAGER", "build", bin}
 	HostAgent    = Tool{"byoh-hostagent", "FROMZERO_HOSTAGENT", "build", bin}
