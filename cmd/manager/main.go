@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/klog/v2"
@@ -27,6 +28,7 @@ type options struct {
 	admission admissionOptions
 	hosts     hostOptions
 
+	admissionOnly                  bool
 	webhookAddress, webhookCertDir string
 	metricsAddress, healthAddress  string
 	leaderElection                 bool
@@ -34,6 +36,7 @@ type options struct {
 }
 
 func (o *options) addFlags(fs *pflag.FlagSet) {
+	fs.BoolVar(&o.admissionOnly, "admission-only", false, "Serve other providers' node groups, and leave out the BYOH provider. Needs none of its CRDs.")
 	fs.StringVar(&o.webhookAddress, "webhook-bind-address", ":9443", "Address of the webhook server.")
 	fs.StringVar(&o.webhookCertDir, "webhook-cert-dir", "/etc/fromzero/webhook", "Folder with the webhook server's tls.crt and tls.key.")
 	fs.StringVar(&o.metricsAddress, "metrics-addr", ":8080", "Address of /metrics; 0 turns it off.")
@@ -64,14 +67,18 @@ func main() {
 
 func (o *options) run(ctx context.Context) error {
 	mgr, err := o.newManager()
-	if err != nil {
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("this cluster does not serve %s: install Cluster API v1.11 or later first (%w)", clusterv1.GroupVersion, err)
+	} else if err != nil {
 		return err
 	}
 	if err := o.admission.setup(ctx, mgr); err != nil {
 		return fmt.Errorf("setting up admission: %w", err)
 	}
-	if err := o.hosts.setup(ctx, mgr); err != nil {
-		return fmt.Errorf("setting up the BYOH provider: %w", err)
+	if !o.admissionOnly {
+		if err := o.hosts.setup(ctx, mgr); err != nil {
+			return fmt.Errorf("setting up the BYOH provider: %w", err)
+		}
 	}
 	err = errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
@@ -81,7 +88,7 @@ func (o *options) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	klog.InfoS("Starting", "version", version.String())
+	klog.InfoS("Starting", "version", version.String(), "admissionOnly", o.admissionOnly)
 	return mgr.Start(ctx)
 }
 
