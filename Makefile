@@ -5,8 +5,21 @@
 KUBERNETES_VERSION    := 1.34.3
 CNI_PLUGINS_VERSION   := 1.3.0
 GOLANGCI_LINT_VERSION := 2.12.2
+HELM_VERSION          := 4.2.0
+TILT_VERSION          := 0.36.3
+CA_BUNDLE_VERSION     := 2026.10.18
+
+# What `make release` builds, and where its charts and manifests look for the images.
+VERSION     ?= $(shell sed -n 's/^appVersion: //p' charts/fromzero/Chart.yaml)
+REGISTRY    ?= localhost
+PLATFORMS   ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64
+BUILD_FLAGS ?= -trimpath
 
 E2E_PACKAGES := ./tests/lab/selftest ./tests/e2e/...
+
+# The markers in these make the manager's role under --admission-only.
+ADMISSION_PACKAGES := ./cmd/manager,./webhooks,./internal/optional,./internal/pools,./reconcilers/nodegroup,./reconcilers/byomachinetemplate,./reconcilers/nutanixmachinetemplate
+CHART_GENERATED    := charts/fromzero/generated
 
 export CGO_ENABLED := 0
 
@@ -15,11 +28,14 @@ CACHE := $(if $(filter Darwin,$(shell uname)),$(HOME)/Library/Caches,$(or $(XDG_
 TOOLS := $(CACHE)/tools
 
 # To use a tool that you already have, set its variable to its path.
+CA_BUNDLE               ?= $(TOOLS)/ca-bundle
+CLUSTERCTL              ?= $(TOOLS)/clusterctl
 CLUSTER_API             ?= $(TOOLS)/cluster-api
 CNI_PLUGINS             ?= $(TOOLS)/cni-plugins
 CONTROLLER_GEN          ?= $(TOOLS)/controller-gen
 ETCD                    ?= $(TOOLS)/etcd
 GOLANGCI_LINT           ?= $(TOOLS)/golangci-lint
+HELM                    ?= $(TOOLS)/helm
 HOST_ROOTFS             ?= $(TOOLS)/rootfs
 KUBEADM                 ?= $(TOOLS)/kubeadm
 KUBEADM_BOOTSTRAP       ?= $(TOOLS)/kubeadm-bootstrap
@@ -30,6 +46,7 @@ KUBE_APISERVER          ?= $(TOOLS)/kube-apiserver
 KUBE_CONTROLLER_MANAGER ?= $(TOOLS)/kube-controller-manager
 KUBE_PROXY              ?= $(TOOLS)/kube-proxy
 KUBE_SCHEDULER          ?= $(TOOLS)/kube-scheduler
+TILT                    ?= $(TOOLS)/tilt
 
 .PHONY: help demo build generate lint test e2e lab-up lab-down lab-tools host-tools root FORCE
 
@@ -43,10 +60,14 @@ demo: lab-tools build bin/tests/demo ## Watch a group scale from zero and back, 
 build: ## Build every program into bin/
 	go build -o bin/ ./cmd/...
 
-generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC and webhook manifests
+generate: $(CONTROLLER_GEN) $(KUBECTL) ## Regenerate code, manifests, their copies in the chart, and the API reference
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=config/crd/bases
 	$(CONTROLLER_GEN) rbac:roleName=manager-role paths='{./reconcilers/...,./webhooks/...,./cmd/manager/...,./internal/...}' output:rbac:dir=config/rbac
 	$(CONTROLLER_GEN) webhook paths=./webhooks/... output:webhook:dir=config/webhook
+	rm -rf $(CHART_GENERATED) && mkdir -p $(CHART_GENERATED)/examples
+	$(KUBECTL) kustomize config/chart --output $(CHART_GENERATED)
+	$(CONTROLLER_GEN) rbac:roleName=manager-role paths='{$(ADMISSION_PACKAGES)}' output:rbac:dir=$(CHART_GENERATED)/admission-only
+	cp examples/autoscaler-rbac.yaml $(CHART_GENERATED)/examples
 
 lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Run the static checks; fail on stale generated files
 	go mod tidy -diff
@@ -54,7 +75,7 @@ lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Run the static checks; fail on stale
 	go vet -tags e2e ./...
 	$(GOLANGCI_LINT) run
 
-test: lab-tools build ## Run the unit and integration tests
+test: lab-tools $(HELM) build ## Run the unit and integration tests
 	go test -count=1 -timeout 30m ./... $(TESTFLAGS)
 
 # Each test binary, and so its lab and hosts, gets a network namespace with no route out.
@@ -79,11 +100,12 @@ bin/tests/demo:          PACKAGE := ./tests/demo
 bin/tests/lab:           PACKAGE := ./tests/lab/cmd/lab
 bin/tests/deviceplugin:  PACKAGE := ./tests/lab/cmd/deviceplugin
 $(TOOLS)/cluster-api:    PACKAGE := sigs.k8s.io/cluster-api/core
+$(TOOLS)/clusterctl:     PACKAGE := sigs.k8s.io/cluster-api/cmd/clusterctl
 $(TOOLS)/controller-gen: PACKAGE := sigs.k8s.io/controller-tools/cmd/controller-gen
 $(TOOLS)/etcd:           PACKAGE := go.etcd.io/etcd/server/v3
 $(TOOLS)/kubeadm-bootstrap:     PACKAGE := sigs.k8s.io/cluster-api/bootstrap/kubeadm
 $(TOOLS)/kubeadm-control-plane: PACKAGE := sigs.k8s.io/cluster-api/controlplane/kubeadm
-$(addprefix bin/tests/,demo lab deviceplugin) $(addprefix $(TOOLS)/,cluster-api controller-gen etcd kubeadm-bootstrap kubeadm-control-plane): FORCE
+$(addprefix bin/tests/,demo lab deviceplugin) $(addprefix $(TOOLS)/,cluster-api clusterctl controller-gen etcd kubeadm-bootstrap kubeadm-control-plane): FORCE
 	@[ -e $@ ] || echo "Building $(@F)"
 	@go build -o $@ $(PACKAGE)
 
@@ -96,6 +118,12 @@ $(TOOLS)/kubectl: FORCE
 	@hack/conda-tool.sh $@ kubernetes-client $(KUBERNETES_VERSION) bin/$(@F)
 $(TOOLS)/golangci-lint: FORCE
 	@hack/conda-tool.sh $@ golangci-lint $(GOLANGCI_LINT_VERSION) bin/$(@F)
+$(TOOLS)/helm: FORCE
+	@hack/conda-tool.sh $@ kubernetes-helm $(HELM_VERSION) bin/$(@F)
+$(TOOLS)/tilt: FORCE
+	@hack/conda-tool.sh $@ tilt $(TILT_VERSION) bin/$(@F)
+$(TOOLS)/ca-bundle: FORCE
+	@hack/conda-tool.sh $@ ca-certificates $(CA_BUNDLE_VERSION) ssl/cacert.pem
 $(TOOLS)/cni-plugins: FORCE
 	@hack/conda-tool.sh $@ cni-plugins $(CNI_PLUGINS_VERSION) lib/cni
 $(TOOLS)/rootfs: FORCE

@@ -1,11 +1,4 @@
 apiVersion: cert-manager.io/v1
-kind: Issuer
-metadata:
-  name: selfsigned
-spec:
-  selfSigned: {}
----
-apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
   name: serving-cert
@@ -15,4 +8,4 @@ spec:
   - byoh-webhook-service.byoh-system.svc
   issuerRef:
     kind: Issuer
-    name: byoh-selfsigned
+    name: byoh-ca

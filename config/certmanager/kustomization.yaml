@@ -1,2 +1,3 @@
 resources:
+- authority.yaml
 - certificate.yaml

@@ -6,6 +6,7 @@ namePrefix: byoh-
 
 labels:
 - pairs:
+    app.kubernetes.io/name: fromzero
     cluster.x-k8s.io/provider: infrastructure-byoh
 
 resources:
@@ -16,6 +17,11 @@ resources:
 - ../webhook
 - ../certmanager
 
+images:
+- name: fromzero
+  newName: localhost/fromzero
+  newTag: v0.7.0
+
 patches:
 - target:
     kind: (Mutating|Validating)WebhookConfiguration
@@ -24,3 +30,10 @@ patches:
       path: /metadata/annotations
       value:
         cert-manager.io/inject-ca-from: byoh-system/byoh-serving-cert
+# clusterctl move sees only the kinds that have this label, whatever installed them.
+- target:
+    kind: CustomResourceDefinition
+  patch: |
+    - op: add
+      path: /metadata/labels/clusterctl.cluster.x-k8s.io
+      value: ""

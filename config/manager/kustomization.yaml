@@ -1,2 +1,4 @@
 resources:
 - manager.yaml
+- election.yaml
+- metrics.yaml

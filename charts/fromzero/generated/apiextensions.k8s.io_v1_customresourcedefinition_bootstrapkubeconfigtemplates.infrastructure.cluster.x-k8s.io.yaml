@@ -1,0 +1,160 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    app.kubernetes.io/name: fromzero
+    cluster.x-k8s.io/provider: infrastructure-byoh
+    cluster.x-k8s.io/v1beta1: v1beta1
+    cluster.x-k8s.io/v1beta2: v1beta1
+    clusterctl.cluster.x-k8s.io: ""
+  name: bootstrapkubeconfigtemplates.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: BootstrapKubeconfigTemplate
+    listKind: BootstrapKubeconfigTemplateList
+    plural: bootstrapkubeconfigtemplates
+    shortNames:
+    - bkt
+    singular: bootstrapkubeconfigtemplate
+  scope: Namespaced
+  versions:
+  - name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: BootstrapKubeconfigTemplate makes the BootstrapKubeconfigs of
+          a group's Machines.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: BootstrapKubeconfigTemplateSpec describes the bootstrap configs
+              of a group.
+            properties:
+              template:
+                description: template is cloned for each Machine.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: annotations are copied to each object.
+                    maxProperties: 256
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: labels are copied to each object.
+                    maxProperties: 256
+                    type: object
+                  metadata:
+                    description: metadata is given to each BootstrapKubeconfig.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: annotations are copied to each object.
+                        maxProperties: 256
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: labels are copied to each object.
+                        maxProperties: 256
+                        type: object
+                    type: object
+                  spec:
+                    description: spec is each BootstrapKubeconfig's spec. It may be
+                      empty.
+                    properties:
+                      allowedLabelKeys:
+                        description: |-
+                          allowedLabelKeys are the keys that a host may set with --label. Absent, it may set any of its own;
+                          empty, none.
+                        items:
+                          maxLength: 317
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      apiserver:
+                        description: |-
+                          apiserver is https://host:port, or host:port. For enrolment it is the management cluster's;
+                          for a Machine it defaults to the workload cluster's.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: apiserver must be https://host:port
+                          rule: 'self == '''' || (isURL(self.contains(''://'') ? self
+                            : ''https://'' + self) && (!self.contains(''://'') ||
+                            self.startsWith(''https://'')))'
+                      certificate-authority-data:
+                        description: 'certificate-authority-data is the API server''s
+                          CA: PEM in base64, as in a kubeconfig.'
+                        maxLength: 65536
+                        type: string
+                      hostLabels:
+                        additionalProperties:
+                          type: string
+                        description: hostLabels are given to each host that enrols
+                          with this token. A host's --label may not contradict them.
+                        maxProperties: 64
+                        type: object
+                      insecure-skip-tls-verify:
+                        description: insecure-skip-tls-verify makes an enrolling host
+                          trust any server. Nodes always verify theirs.
+                        type: boolean
+                      tokenTTLSeconds:
+                        description: 'tokenTTLSeconds is how long an enrolment token
+                          lasts: 1800 when absent.'
+                        format: int32
+                        maximum: 604800
+                        minimum: 4
+                        type: integer
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+          status:
+            description: BootstrapKubeconfigTemplateStatus is kept for the objects
+              that earlier providers stored.
+            properties:
+              capacity:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: 'capacity is not filled: see the ByoMachineTemplate''s.'
+                maxProperties: 64
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

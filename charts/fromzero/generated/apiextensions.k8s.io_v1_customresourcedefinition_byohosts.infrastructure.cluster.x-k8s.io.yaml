@@ -1,0 +1,652 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    app.kubernetes.io/name: fromzero
+    cluster.x-k8s.io/provider: infrastructure-byoh
+    cluster.x-k8s.io/v1beta1: v1beta1
+    cluster.x-k8s.io/v1beta2: v1beta1
+    clusterctl.cluster.x-k8s.io: ""
+  name: byohosts.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: ByoHost
+    listKind: ByoHostList
+    plural: byohosts
+    shortNames:
+    - byoh
+    singular: byohost
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: Status
+      type: string
+    - jsonPath: .spec.claim.machine
+      name: Machine
+      type: string
+    - jsonPath: .spec.capacity.cpu
+      name: CPU
+      type: string
+    - jsonPath: .spec.capacity.memory
+      name: Memory
+      type: string
+    - jsonPath: .spec.capacity.nvidia\.com/gpu
+      name: GPU
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.hostinfo.osname
+      name: OSName
+      priority: 1
+      type: string
+    - jsonPath: .status.hostinfo.osimage
+      name: OSImage
+      priority: 1
+      type: string
+    - jsonPath: .status.hostinfo.architecture
+      name: Arch
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: ByoHost is a Linux machine that runs the host agent. Its name
+          is its hostname and its Node's name.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ByoHostSpec is what operators and the manager ask of a host.
+              The host itself cannot write it.
+            properties:
+              bootstrapSecret:
+                description: bootstrapSecret tells the agent that the join Secret
+                  of the claim is there. Set by the manager.
+                properties:
+                  apiGroup:
+                    description: apiGroup is the object's group, in place of apiVersion.
+                    maxLength: 253
+                    type: string
+                  apiVersion:
+                    description: apiVersion is the object's group and version.
+                    maxLength: 317
+                    type: string
+                  fieldPath:
+                    description: fieldPath is accepted and ignored.
+                    maxLength: 253
+                    type: string
+                  kind:
+                    description: kind is the object's kind.
+                    maxLength: 63
+                    type: string
+                  name:
+                    description: name is the object's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: namespace defaults to that of the object that holds
+                      the reference.
+                    maxLength: 63
+                    type: string
+                  resourceVersion:
+                    description: resourceVersion is accepted and ignored.
+                    maxLength: 128
+                    type: string
+                  uid:
+                    description: uid is informative. It is never compared, since a
+                      move or a restore changes it.
+                    maxLength: 128
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: apiGroup and apiVersion name different groups; give one
+                    of them
+                  rule: '!has(self.apiGroup) || !has(self.apiVersion) || self.apiVersion.startsWith(self.apiGroup
+                    + ''/'')'
+              capacity:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: capacity mirrors status.capacity, so that it outlasts
+                  a move or a restore. Set by the manager.
+                maxProperties: 64
+                type: object
+              claim:
+                description: claim says whose the host is. Set by the manager, and
+                  removed once the host is clean again.
+                properties:
+                  byoMachine:
+                    description: byoMachine is the name of the ByoMachine.
+                    maxLength: 253
+                    type: string
+                  cluster:
+                    description: cluster is the name of the Cluster that the host
+                      joins.
+                    maxLength: 63
+                    type: string
+                  id:
+                    description: id is random, and the same as in the ByoMachine's
+                      spec.claim.
+                    maxLength: 64
+                    pattern: ^[a-z0-9-]+$
+                    type: string
+                  joined:
+                    description: joined is true once the Node has registered and the
+                      join credentials are revoked.
+                    type: boolean
+                  machine:
+                    description: machine is the name of the Machine.
+                    maxLength: 253
+                    type: string
+                  namespace:
+                    description: namespace holds the Cluster, the Machine and the
+                      ByoMachine.
+                    maxLength: 63
+                    type: string
+                  nodeLabels:
+                    additionalProperties:
+                      type: string
+                    description: nodeLabels are the labels that the Node gets under
+                      this claim.
+                    maxProperties: 512
+                    type: object
+                  nodeTaints:
+                    description: nodeTaints are the taints that the Node registers
+                      with under this claim.
+                    items:
+                      description: |-
+                        The node this Taint is attached to has the "effect" on
+                        any pod that does not tolerate the Taint.
+                      properties:
+                        effect:
+                          description: |-
+                            Required. The effect of the taint on pods
+                            that do not tolerate the taint.
+                            Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: Required. The taint key to be applied to a
+                            node.
+                          type: string
+                        timeAdded:
+                          description: TimeAdded represents the time at which the
+                            taint was added.
+                          format: date-time
+                          type: string
+                        value:
+                          description: The taint value corresponding to the taint
+                            key.
+                          type: string
+                      required:
+                      - effect
+                      - key
+                      type: object
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  releasingSince:
+                    description: releasingSince asks the agent to leave the cluster
+                      and clean the host.
+                    format: date-time
+                    type: string
+                required:
+                - byoMachine
+                - cluster
+                - id
+                - machine
+                - namespace
+                type: object
+                x-kubernetes-validations:
+                - message: a host must be released before it is claimed again
+                  rule: self.id == oldSelf.id
+                - message: a release cannot be called off
+                  rule: '!has(oldSelf.releasingSince) || has(self.releasingSince)'
+              cordoned:
+                description: cordoned keeps the host from being claimed. A claim that
+                  it already has stays.
+                type: boolean
+              desiredAgent:
+                description: desiredAgent asked the agent to upgrade itself.
+                properties:
+                  assignedAt:
+                    description: assignedAt was when it was asked for.
+                    format: date-time
+                    type: string
+                  packageChecksum:
+                    description: packageChecksum was its checksum.
+                    maxLength: 256
+                    type: string
+                  packageURL:
+                    description: packageURL was where to get it.
+                    maxLength: 2048
+                    type: string
+                  version:
+                    description: version was the agent version to install.
+                    maxLength: 256
+                    type: string
+                type: object
+              downloadMode:
+                description: downloadMode was copied from the ByoMachine.
+                enum:
+                - ""
+                - online
+                - offline
+                type: string
+              enrolmentID:
+                description: enrolmentID names the group in the host's certificate
+                  that its role is bound to. Set by the manager.
+                maxLength: 32
+                pattern: ^[0-9a-f]{32}$
+                type: string
+              installationSecret:
+                description: installationSecret named the install scripts.
+                properties:
+                  apiGroup:
+                    description: apiGroup is the object's group, in place of apiVersion.
+                    maxLength: 253
+                    type: string
+                  apiVersion:
+                    description: apiVersion is the object's group and version.
+                    maxLength: 317
+                    type: string
+                  fieldPath:
+                    description: fieldPath is accepted and ignored.
+                    maxLength: 253
+                    type: string
+                  kind:
+                    description: kind is the object's kind.
+                    maxLength: 63
+                    type: string
+                  name:
+                    description: name is the object's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: namespace defaults to that of the object that holds
+                      the reference.
+                    maxLength: 63
+                    type: string
+                  resourceVersion:
+                    description: resourceVersion is accepted and ignored.
+                    maxLength: 128
+                    type: string
+                  uid:
+                    description: uid is informative. It is never compared, since a
+                      move or a restore changes it.
+                    maxLength: 128
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: apiGroup and apiVersion name different groups; give one
+                    of them
+                  rule: '!has(self.apiGroup) || !has(self.apiVersion) || self.apiVersion.startsWith(self.apiGroup
+                    + ''/'')'
+              joinMode:
+                description: joinMode is the claiming ByoMachine's. Set by the manager.
+                enum:
+                - ""
+                - kubeadm
+                - tlsBootstrap
+                type: string
+              kubernetesVersion:
+                description: kubernetesVersion was copied from the ByoMachine.
+                maxLength: 256
+                type: string
+              labels:
+                additionalProperties:
+                  type: string
+                description: labels are put on the host's Node at each claim. Selectors
+                  match metadata.labels, not these.
+                maxProperties: 256
+                type: object
+              manageKubeProxy:
+                description: manageKubeProxy was copied from the ByoMachine.
+                type: boolean
+              priority:
+                description: 'priority orders the hosts that fit a Machine: the highest
+                  is claimed first.'
+                format: int32
+                type: integer
+              taints:
+                description: taints are put on the host's Node at each claim.
+                items:
+                  description: |-
+                    The node this Taint is attached to has the "effect" on
+                    any pod that does not tolerate the Taint.
+                  properties:
+                    effect:
+                      description: |-
+                        Required. The effect of the taint on pods
+                        that do not tolerate the taint.
+                        Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                      type: string
+                    key:
+                      description: Required. The taint key to be applied to a node.
+                      type: string
+                    timeAdded:
+                      description: TimeAdded represents the time at which the taint
+                        was added.
+                      format: date-time
+                      type: string
+                    value:
+                      description: The taint value corresponding to the taint key.
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                  x-kubernetes-validations:
+                  - message: effect must be NoSchedule, PreferNoSchedule or NoExecute
+                    rule: self.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute']
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              uninstallationScript:
+                description: uninstallationScript was the agent's copy of the uninstall
+                  script.
+                maxLength: 1048576
+                type: string
+              uninstallationSecret:
+                description: uninstallationSecret named the uninstall script.
+                properties:
+                  apiGroup:
+                    description: apiGroup is the object's group, in place of apiVersion.
+                    maxLength: 253
+                    type: string
+                  apiVersion:
+                    description: apiVersion is the object's group and version.
+                    maxLength: 317
+                    type: string
+                  fieldPath:
+                    description: fieldPath is accepted and ignored.
+                    maxLength: 253
+                    type: string
+                  kind:
+                    description: kind is the object's kind.
+                    maxLength: 63
+                    type: string
+                  name:
+                    description: name is the object's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: namespace defaults to that of the object that holds
+                      the reference.
+                    maxLength: 63
+                    type: string
+                  resourceVersion:
+                    description: resourceVersion is accepted and ignored.
+                    maxLength: 128
+                    type: string
+                  uid:
+                    description: uid is informative. It is never compared, since a
+                      move or a restore changes it.
+                    maxLength: 128
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: apiGroup and apiVersion name different groups; give one
+                    of them
+                  rule: '!has(self.apiGroup) || !has(self.apiVersion) || self.apiVersion.startsWith(self.apiGroup
+                    + ''/'')'
+            type: object
+          status:
+            description: ByoHostStatus is what the agent and the manager report of
+              a host.
+            properties:
+              agentVersion:
+                description: agentVersion is the version of the agent. Set by the
+                  agent.
+                maxLength: 128
+                type: string
+              capacity:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: capacity is the host's cpu, memory, ephemeral-storage
+                  and nvidia.com/gpu. Set by the agent.
+                maxProperties: 64
+                type: object
+              conditions:
+                description: |-
+                  conditions are K8sNodeBootstrapSucceeded, set by the agent, and AgentConnected, Available and
+                  Paused, set by the manager.
+                items:
+                  description: |-
+                    Condition is a standard condition whose reason may be absent, as it is in the objects that earlier
+                    BYOH providers stored.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is when status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is the cause and its remedy, for people.
+                      maxLength: 10240
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration is the generation that the condition
+                        was computed from.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: reason is the cause, for programs.
+                      maxLength: 1024
+                      type: string
+                    severity:
+                      description: severity is accepted from earlier providers and
+                        never set.
+                      maxLength: 32
+                      type: string
+                    status:
+                      description: status is True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type names the condition.
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              hostinfo:
+                description: hostinfo describes the operating system. Set by the agent.
+                properties:
+                  architecture:
+                    description: architecture is as Go names it, such as amd64.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]*$
+                    type: string
+                  osimage:
+                    description: osimage is the distribution and its version, such
+                      as "Ubuntu 24.04.1".
+                    maxLength: 256
+                    type: string
+                  osname:
+                    description: osname is linux.
+                    maxLength: 63
+                    type: string
+                type: object
+              lastHeartbeatTime:
+                description: lastHeartbeatTime is replaced by the host's Lease.
+                format: date-time
+                type: string
+              machineID:
+                description: machineID was the host's /etc/machine-id.
+                maxLength: 256
+                type: string
+              machineRef:
+                description: 'machineRef mirrors spec.claim: it names the ByoMachine.
+                  Set by the manager.'
+                properties:
+                  apiGroup:
+                    description: apiGroup is the object's group, in place of apiVersion.
+                    maxLength: 253
+                    type: string
+                  apiVersion:
+                    description: apiVersion is the object's group and version.
+                    maxLength: 317
+                    type: string
+                  fieldPath:
+                    description: fieldPath is accepted and ignored.
+                    maxLength: 253
+                    type: string
+                  kind:
+                    description: kind is the object's kind.
+                    maxLength: 63
+                    type: string
+                  name:
+                    description: name is the object's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: namespace defaults to that of the object that holds
+                      the reference.
+                    maxLength: 63
+                    type: string
+                  resourceVersion:
+                    description: resourceVersion is accepted and ignored.
+                    maxLength: 128
+                    type: string
+                  uid:
+                    description: uid is informative. It is never compared, since a
+                      move or a restore changes it.
+                    maxLength: 128
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: apiGroup and apiVersion name different groups; give one
+                    of them
+                  rule: '!has(self.apiGroup) || !has(self.apiVersion) || self.apiVersion.startsWith(self.apiGroup
+                    + ''/'')'
+              network:
+                description: network lists the host's interfaces. Set by the agent.
+                items:
+                  description: NetworkStatus describes one network interface.
+                  properties:
+                    connected:
+                      description: connected is true while the interface is up.
+                      type: boolean
+                    ipAddrs:
+                      description: ipAddrs are in CIDR form.
+                      items:
+                        maxLength: 64
+                        type: string
+                      maxItems: 4096
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    isDefault:
+                      description: isDefault is true for the interface of the default
+                        route.
+                      type: boolean
+                    macAddr:
+                      description: macAddr is empty for an interface that has none.
+                      maxLength: 128
+                      type: string
+                    networkInterfaceName:
+                      description: networkInterfaceName is the interface's name.
+                      maxLength: 128
+                      type: string
+                  required:
+                  - macAddr
+                  type: object
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-type: atomic
+              progress:
+                description: progress is how far the host has come with its latest
+                  claim. Set by the agent.
+                properties:
+                  claimID:
+                    description: claimID is the claim that the report is about.
+                    maxLength: 64
+                    type: string
+                  phase:
+                    description: phase is how far the agent has come.
+                    enum:
+                    - Joining
+                    - Joined
+                    - Releasing
+                    - Released
+                    type: string
+                required:
+                - claimID
+                - phase
+                type: object
+              skipInstallation:
+                description: |-
+                  skipInstallation says that Kubernetes is already on the host, so no installerRef is resolved.
+                  Set by the agent.
+                type: boolean
+              state:
+                description: state sums the host up for people. Set by the manager.
+                enum:
+                - Ready
+                - Joining
+                - InUse
+                - Releasing
+                - Quarantined
+                - Cordoned
+                - Unreachable
+                type: string
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: a host's name is a label value on its Node, so it has at most 63
+            characters
+          rule: self.metadata.name.size() <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}

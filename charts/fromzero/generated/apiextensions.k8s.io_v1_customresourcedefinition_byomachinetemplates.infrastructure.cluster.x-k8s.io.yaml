@@ -1,0 +1,553 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    app.kubernetes.io/name: fromzero
+    cluster.x-k8s.io/provider: infrastructure-byoh
+    cluster.x-k8s.io/v1beta1: v1beta1
+    cluster.x-k8s.io/v1beta2: v1beta1
+    clusterctl.cluster.x-k8s.io: ""
+  name: byomachinetemplates.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: ByoMachineTemplate
+    listKind: ByoMachineTemplateList
+    plural: byomachinetemplates
+    singular: byomachinetemplate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.capacity.cpu
+      name: CPU
+      type: string
+    - jsonPath: .status.capacity.memory
+      name: Memory
+      type: string
+    - jsonPath: .status.capacity.nvidia\.com/gpu
+      name: GPU
+      type: string
+    - jsonPath: .status.hosts.matching
+      name: Hosts
+      type: integer
+    - jsonPath: .status.hosts.free
+      name: Free
+      type: integer
+    - jsonPath: .status.hosts.claimed
+      name: Claimed
+      type: integer
+    - jsonPath: .status.hosts.unavailable
+      name: Unavailable
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: ByoMachineTemplate describes a pool of hosts and what a Node
+          made from one offers.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ByoMachineTemplateSpec describes the machines of a group.
+            properties:
+              capacity:
+                description: capacity is what a new Node offers. What is left out
+                  follows the hosts that the selector matches.
+                properties:
+                  cpu:
+                    description: cpu is a quantity, such as "8".
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 8
+                        or 7500m
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  csiDrivers:
+                    description: csiDrivers are written driver=limit,driver=limit.
+                    maxLength: 4096
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be volume limits written driver=25,driver=0
+                      rule: self.matches('^( *([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=[0-9]{1,9}
+                        *)?(,|$))*$')
+                  ephemeralDisk:
+                    description: ephemeralDisk is a quantity, such as 100Gi.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 100Gi
+                        (not 100GB)
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  gpuCount:
+                    description: gpuCount is a whole number.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number, such as 1
+                      rule: self.matches('^[0-9]{0,9}$')
+                  gpuType:
+                    description: gpuType is a resource name, such as nvidia.com/gpu,
+                      and not a model.
+                    maxLength: 317
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a resource name, such as nvidia.com/gpu, and
+                        not a model
+                      rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
+                  labels:
+                    description: labels are written k=v,k=v.
+                    maxLength: 16384
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be labels written key=value,key=value
+                      rule: self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?
+                        *)?(,|$))*$')
+                  maxPods:
+                    description: maxPods is a whole number.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number, such as 110
+                      rule: self.matches('^[0-9]{0,9}$')
+                  memory:
+                    description: memory is a quantity, such as 32Gi.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 32Gi
+                        (not 32GB)
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  taints:
+                    description: taints are written k=v:Effect,k:Effect.
+                    maxLength: 16384
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be taints written key=value:Effect,key:Effect,
+                        where Effect is NoSchedule, PreferNoSchedule or NoExecute
+                      rule: self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?:(NoSchedule|PreferNoSchedule|NoExecute)
+                        *)?(,|$))*$')
+                type: object
+              template:
+                description: template is cloned for each Machine.
+                properties:
+                  metadata:
+                    description: metadata is given to each ByoMachine.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: annotations are copied to each object.
+                        maxProperties: 256
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: labels are copied to each object.
+                        maxProperties: 256
+                        type: object
+                    type: object
+                  spec:
+                    description: spec is each ByoMachine's spec.
+                    properties:
+                      bootstrapConfigRef:
+                        description: |-
+                          bootstrapConfigRef names a BootstrapKubeconfig that gives the address at which the Node reaches
+                          its cluster, for a Machine that has no BootstrapKubeconfig of its own.
+                        properties:
+                          apiGroup:
+                            description: apiGroup is the object's group, in place
+                              of apiVersion.
+                            maxLength: 253
+                            type: string
+                          apiVersion:
+                            description: apiVersion is the object's group and version.
+                            maxLength: 317
+                            type: string
+                          fieldPath:
+                            description: fieldPath is accepted and ignored.
+                            maxLength: 253
+                            type: string
+                          kind:
+                            description: kind is the object's kind.
+                            maxLength: 63
+                            type: string
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: namespace defaults to that of the object
+                              that holds the reference.
+                            maxLength: 63
+                            type: string
+                          resourceVersion:
+                            description: resourceVersion is accepted and ignored.
+                            maxLength: 128
+                            type: string
+                          uid:
+                            description: uid is informative. It is never compared,
+                              since a move or a restore changes it.
+                            maxLength: 128
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: apiGroup and apiVersion name different groups;
+                            give one of them
+                          rule: '!has(self.apiGroup) || !has(self.apiVersion) || self.apiVersion.startsWith(self.apiGroup
+                            + ''/'')'
+                      capacityRequirements:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: capacityRequirements is the least that the host
+                          must have of each resource.
+                        maxProperties: 64
+                        type: object
+                      downloadMode:
+                        description: downloadMode is online (the default) or offline.
+                          It matters only to an installation.
+                        enum:
+                        - ""
+                        - online
+                        - offline
+                        type: string
+                      installerRef:
+                        description: |-
+                          installerRef names an installer template. It is not resolved for a host whose agent runs with
+                          --skip-installation.
+                        properties:
+                          apiGroup:
+                            description: apiGroup is the object's group, in place
+                              of apiVersion.
+                            maxLength: 253
+                            type: string
+                          apiVersion:
+                            description: apiVersion is the object's group and version.
+                            maxLength: 317
+                            type: string
+                          fieldPath:
+                            description: fieldPath is accepted and ignored.
+                            maxLength: 253
+                            type: string
+                          kind:
+                            description: kind is the object's kind.
+                            maxLength: 63
+                            type: string
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: namespace defaults to that of the object
+                              that holds the reference.
+                            maxLength: 63
+                            type: string
+                          resourceVersion:
+                            description: resourceVersion is accepted and ignored.
+                            maxLength: 128
+                            type: string
+                          uid:
+                            description: uid is informative. It is never compared,
+                              since a move or a restore changes it.
+                            maxLength: 128
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: apiGroup and apiVersion name different groups;
+                            give one of them
+                          rule: '!has(self.apiGroup) || !has(self.apiVersion) || self.apiVersion.startsWith(self.apiGroup
+                            + ''/'')'
+                      joinMode:
+                        description: joinMode is kubeadm (the default) or tlsBootstrap.
+                        enum:
+                        - ""
+                        - kubeadm
+                        - tlsBootstrap
+                        type: string
+                      kubernetesVersion:
+                        description: 'kubernetesVersion is accepted and not read:
+                          the Machine''s spec.version decides.'
+                        maxLength: 256
+                        type: string
+                      manageKubeProxy:
+                        description: 'manageKubeProxy is accepted and not read: the
+                          cluster''s own DaemonSet runs kube-proxy.'
+                        type: boolean
+                      providerID:
+                        description: providerID is byoh://<hostname>. Set by the manager.
+                        maxLength: 512
+                        type: string
+                      selector:
+                        description: selector picks the pool from the hosts in this
+                          namespace. Absent, it picks them all.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+          status:
+            description: ByoMachineTemplateStatus is what Cluster Autoscaler and operators
+              read of a template.
+            properties:
+              capacity:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: capacity is what a new Node can allocate.
+                maxProperties: 64
+                type: object
+              conditions:
+                description: conditions are CapacityKnown and HostsFound.
+                items:
+                  description: |-
+                    Condition is a standard condition whose reason may be absent, as it is in the objects that earlier
+                    BYOH providers stored.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is when status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is the cause and its remedy, for people.
+                      maxLength: 10240
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration is the generation that the condition
+                        was computed from.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: reason is the cause, for programs.
+                      maxLength: 1024
+                      type: string
+                    severity:
+                      description: severity is accepted from earlier providers and
+                        never set.
+                      maxLength: 32
+                      type: string
+                    status:
+                      description: status is True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type names the condition.
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              hostCapacity:
+                description: hostCapacity is what every host that fits the template
+                  offers. It is kept while there is none.
+                properties:
+                  cpu:
+                    description: cpu is a quantity, such as "8".
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 8
+                        or 7500m
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  csiDrivers:
+                    description: csiDrivers are written driver=limit,driver=limit.
+                    maxLength: 4096
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be volume limits written driver=25,driver=0
+                      rule: self.matches('^( *([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=[0-9]{1,9}
+                        *)?(,|$))*$')
+                  ephemeralDisk:
+                    description: ephemeralDisk is a quantity, such as 100Gi.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 100Gi
+                        (not 100GB)
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  gpuCount:
+                    description: gpuCount is a whole number.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number, such as 1
+                      rule: self.matches('^[0-9]{0,9}$')
+                  gpuType:
+                    description: gpuType is a resource name, such as nvidia.com/gpu,
+                      and not a model.
+                    maxLength: 317
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a resource name, such as nvidia.com/gpu, and
+                        not a model
+                      rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
+                  labels:
+                    description: labels are written k=v,k=v.
+                    maxLength: 16384
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be labels written key=value,key=value
+                      rule: self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?
+                        *)?(,|$))*$')
+                  maxPods:
+                    description: maxPods is a whole number.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number, such as 110
+                      rule: self.matches('^[0-9]{0,9}$')
+                  memory:
+                    description: memory is a quantity, such as 32Gi.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a quantity that is not negative, such as 32Gi
+                        (not 32GB)
+                      rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  taints:
+                    description: taints are written k=v:Effect,k:Effect.
+                    maxLength: 16384
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be taints written key=value:Effect,key:Effect,
+                        where Effect is NoSchedule, PreferNoSchedule or NoExecute
+                      rule: self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?:(NoSchedule|PreferNoSchedule|NoExecute)
+                        *)?(,|$))*$')
+                type: object
+              hosts:
+                description: hosts counts the pool.
+                properties:
+                  claimed:
+                    description: claimed hosts belong to a Machine, of this template
+                      or another, or are being released.
+                    format: int32
+                    type: integer
+                  free:
+                    description: free hosts can be claimed now.
+                    format: int32
+                    type: integer
+                  matching:
+                    description: matching is the sum of the other three.
+                    format: int32
+                    type: integer
+                  unavailable:
+                    description: unavailable hosts are unreachable, cordoned, quarantined,
+                      being deleted or too small.
+                    format: int32
+                    type: integer
+                required:
+                - claimed
+                - free
+                - matching
+                - unavailable
+                type: object
+              nodeInfo:
+                description: nodeInfo is a new Node's platform.
+                properties:
+                  architecture:
+                    description: architecture is as Go names it, such as amd64.
+                    maxLength: 63
+                    type: string
+                  operatingSystem:
+                    description: operatingSystem is linux.
+                    maxLength: 63
+                    type: string
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

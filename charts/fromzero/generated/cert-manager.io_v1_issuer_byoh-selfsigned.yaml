@@ -1,0 +1,10 @@
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  labels:
+    app.kubernetes.io/name: fromzero
+    cluster.x-k8s.io/provider: infrastructure-byoh
+  name: byoh-selfsigned
+  namespace: byoh-system
+spec:
+  selfSigned: {}

@@ -1,0 +1,4 @@
+{{- range include "fromzero.generated" (list $ "v1_service_*") | fromJsonArray }}
+---
+{{ toYaml . }}
+{{- end }}
