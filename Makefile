@@ -48,7 +48,7 @@ KUBE_PROXY              ?= $(TOOLS)/kube-proxy
 KUBE_SCHEDULER          ?= $(TOOLS)/kube-scheduler
 TILT                    ?= $(TOOLS)/tilt
 
-.PHONY: help demo build generate lint test e2e lab-up lab-down lab-tools host-tools root FORCE
+.PHONY: help demo build generate lint test e2e release push lab-up lab-down lab-tools host-tools root FORCE
 
 help:
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -68,6 +68,8 @@ generate: $(CONTROLLER_GEN) $(KUBECTL) ## Regenerate code, manifests, their copi
 	$(KUBECTL) kustomize config/chart --output $(CHART_GENERATED)
 	$(CONTROLLER_GEN) rbac:roleName=manager-role paths='{$(ADMISSION_PACKAGES)}' output:rbac:dir=$(CHART_GENERATED)/admission-only
 	cp examples/autoscaler-rbac.yaml $(CHART_GENERATED)/examples
+	go run ./hack/apidocs config/crd/bases/*.yaml >docs/api.md
+	go generate ./internal/...
 
 lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Run the static checks; fail on stale generated files
 	go mod tidy -diff
@@ -81,6 +83,14 @@ test: lab-tools $(HELM) build ## Run the unit and integration tests
 # Each test binary, and so its lab and hosts, gets a network namespace with no route out.
 e2e: root lab-tools host-tools build ## Run the end-to-end tests on real hosts (Linux, as root)
 	go test -count=1 -timeout 60m -tags e2e -p 1 -v -exec 'env NO_PROXY=* unshare --net' $(E2E_PACKAGES) $(TESTFLAGS)
+
+release: bin/hack/release $(HELM) $(KUBECTL) $(CA_BUNDLE) ## Write the release files to dist/
+	rm -rf dist
+	bin/hack/release dist dist --version $(VERSION) --registry $(REGISTRY) --platforms $(PLATFORMS) \
+	  --build-flags '$(BUILD_FLAGS)' --helm $(HELM) --kubectl $(KUBECTL) --ca-bundle $(CA_BUNDLE)
+
+push: bin/hack/release ## Push the images in dist/ to REGISTRY
+	bin/hack/release push $(REGISTRY) dist/*-image.tar
 
 lab-up: lab-tools build bin/tests/lab ## Start a lasting lab: .lab/kubeconfig, .lab/bin/kubectl
 	@bin/tests/lab up
@@ -96,6 +106,7 @@ root:
 	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || { echo "real test hosts need Linux and root; make test needs neither" >&2; exit 1; }
 
 # Go knows best whether its own output is current, so these always ask it.
+bin/hack/release:        PACKAGE := ./hack/release
 bin/tests/demo:          PACKAGE := ./tests/demo
 bin/tests/lab:           PACKAGE := ./tests/lab/cmd/lab
 bin/tests/deviceplugin:  PACKAGE := ./tests/lab/cmd/deviceplugin
@@ -105,7 +116,8 @@ $(TOOLS)/controller-gen: PACKAGE := sigs.k8s.io/controller-tools/cmd/controller-
 $(TOOLS)/etcd:           PACKAGE := go.etcd.io/etcd/server/v3
 $(TOOLS)/kubeadm-bootstrap:     PACKAGE := sigs.k8s.io/cluster-api/bootstrap/kubeadm
 $(TOOLS)/kubeadm-control-plane: PACKAGE := sigs.k8s.io/cluster-api/controlplane/kubeadm
-$(addprefix bin/tests/,demo lab deviceplugin) $(addprefix $(TOOLS)/,cluster-api clusterctl controller-gen etcd kubeadm-bootstrap kubeadm-control-plane): FORCE
+bin/hack/release $(addprefix bin/tests/,demo lab deviceplugin) \
+$(addprefix $(TOOLS)/,cluster-api clusterctl controller-gen etcd kubeadm-bootstrap kubeadm-control-plane): FORCE
 	@[ -e $@ ] || echo "Building $(@F)"
 	@go build -o $@ $(PACKAGE)
 
