@@ -20,9 +20,6 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
 )
 
-// Image is on every host, and is not pulled. It is busybox, and by default waits to be stopped.
-const Image = "lab.invalid/busybox:1"
-
 var (
 	// KubeletConfig is a KubeletConfiguration with what kubelet needs on a test host.
 	//go:embed kubelet.yaml
@@ -30,8 +27,6 @@ var (
 
 	//go:embed scripts/provision.sh
 	provisionScript string
-	//go:embed scripts/images.sh
-	imagesScript string
 )
 
 // Options describes a host.
@@ -81,11 +76,7 @@ func (h *Host) firstBoot(ctx context.Context, opts Options) error {
 	if err := h.PowerOn(ctx); err != nil {
 		return err
 	}
-	if err := h.WriteFile(ctx, "/run/images.sh", []byte(imagesScript), 0o700); err != nil {
-		return err
-	}
-	_, err := h.Exec(ctx, "bash", "/run/images.sh", Image)
-	return err
+	return h.makeImage(ctx, nil, "busybox_image", Image)
 }
 
 func (h *Host) provision(ctx context.Context) error {

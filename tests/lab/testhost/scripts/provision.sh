@@ -15,6 +15,9 @@ put /etc/hosts <<END
 $address $name
 END
 
+# A real host has this from its kernel, and kube-proxy's pod mounts it.
+mkdir -p "$disk/usr/lib/modules"
+
 install -D -t "$disk/usr/local/bin" "$kubelet" "$kubeadm"
 install -D -t "$disk/opt/cni/bin" "$cni_plugins"/{bridge,host-local,loopback,portmap}
 
