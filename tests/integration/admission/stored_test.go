@@ -1,0 +1,99 @@
+package admission_test
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+)
+
+var _ = Describe("Stored groups", func() {
+	sized := func(name string, replicas int32, annotations pairs) *clusterv1.MachineDeployment {
+		group := deployment(name, annotations)
+		group.Spec.Replicas = &replicas
+		return group
+	}
+
+	It("are renamed only into bounds that are valid and hold their replicas", func() {
+		fits := sized("fits", 2, pairs{wrongMin: "0", wrongMax: "2"})
+		outgrown := sized("outgrown", 4, pairs{wrongMin: "0", wrongMax: "2"})
+		crossed := sized("crossed", 2, pairs{wrongMin: "3", wrongMax: "2"})
+		for _, group := range []client.Object{fits, outgrown, crossed} {
+			smuggle(group)
+		}
+		Eventually(events).Should(ContainElements(
+			says("WrongKey", "renamed to "+maxKey), says("would not hold the current 4 replicas"), says("would not be valid")))
+		Expect(annotationsOf(fits)()).To(Equal(pairs{minKey: "0", maxKey: "2"}))
+
+		By("nor does an unrelated edit rename them")
+		patch(outgrown, `{"metadata":{"labels":{"team":"ml"}}}`)
+		Expect(annotationsOf(outgrown)()).To(Equal(pairs{wrongMin: "0", wrongMax: "2"}))
+		Expect(annotationsOf(crossed)()).To(Equal(pairs{wrongMin: "3", wrongMax: "2"}))
+
+		Expect(kubectl("", "scale", "machinedeployment", "outgrown", "--replicas=1")).Error().To(Succeed())
+		Eventually(annotationsOf(outgrown)).Should(Equal(pairs{minKey: "0", maxKey: "2"}))
+	})
+
+	It("wait while their Cluster is paused", func() {
+		cluster := &clusterv1.Cluster{ObjectMeta: named(clusterName), Spec: clusterv1.ClusterSpec{
+			Paused: new(true), InfrastructureRef: infrastructure("ByoCluster", clusterName),
+		}}
+		Expect(env.Client.Create(ctx, cluster)).To(Succeed())
+		group := deployment("workers", bounded(nil))
+		Expect(apply(group)).Error().To(Succeed())
+		createTemplate("workers", infrav1.TemplateCapacity{CPU: "8"})
+		Consistently(toldBy(group)).Should(HaveField("CPU", ""))
+		patch(cluster, `{"spec":{"paused":false}}`)
+		Eventually(toldBy(group)).Should(HaveField("CPU", "8"))
+	})
+
+	It("keep sane bounds while the manager is down, and are corrected when it is back", func() {
+		createTemplate("workers", infrav1.TemplateCapacity{CPU: "8", Memory: "32Gi"})
+		bad := sized("bad", 0, pairs{minKey: "3", maxKey: "2"})
+		smuggle(bad)
+		group := sized("workers", 0, pairs{wrongMin: "0", wrongMax: "2"})
+
+		env.StopManager()
+		func() {
+			defer func() { Expect(env.StartManager(ctx)).To(Succeed()) }()
+			Expect(env.Client.Create(ctx, sized("a", 0, pairs{minKey: "3", maxKey: "2"}))).To(beRefused("byoh-bounds", `"2" is below the min of "3"`))
+			Expect(env.Client.Create(ctx, machineSet("b", pairs{minKey: "1"}))).To(beRefused("byoh-bounds", "a missing max"))
+			Expect(env.Client.Create(ctx, machinePool("c", pairs{maxKey: "-1"}))).To(beRefused("byoh-bounds", maxKey+`: "-1" is not`))
+			Expect(env.Client.Create(ctx, sized("d", 0, pairs{maxKey: "9999999999"}))).To(beRefused("byoh-bounds", "is not a whole number"))
+			Expect(env.Client.Create(ctx, sized("e", 0, pairs{minKey: "+1", maxKey: "03"}))).To(Succeed())
+			Expect(env.Client.Create(ctx, sized("f", 0, nil))).To(Succeed())
+			patch(bad, `{"metadata":{"annotations":{"team":"ml"}}}`)
+			Expect(apply(group, "--server-side")).To(BeEmpty())
+			Expect(env.ScaleAsAutoscaler(ctx, stored(group), 1)).To(BeEquivalentTo(1))
+		}()
+
+		Eventually(annotationsOf(group)).Should(And(HaveKeyWithValue(maxKey, "2"), HaveKeyWithValue(nodegroup.CPUKey, "8"), Not(HaveKey(wrongMax))))
+	})
+
+	It("are not fought over when a ClusterClass owns them", func() {
+		Expect(applyText(read("testdata/clusterclass.yaml"))).Error().To(Succeed())
+		cluster := &clusterv1.Cluster{ObjectMeta: named("classy")}
+		Eventually(func() string { return stored(cluster).Spec.ControlPlaneRef.Name }).ShouldNot(BeEmpty())
+		Expect(kubectl("", "patch", "staticcontrolplane", stored(cluster).Spec.ControlPlaneRef.Name,
+			"--type=merge", "--patch", `{"status":{"version":"v1.34.1"}}`)).Error().To(Succeed())
+		var groups clusterv1.MachineDeploymentList
+		Eventually(func() ([]clusterv1.MachineDeployment, error) {
+			err := env.Client.List(ctx, &groups, client.InNamespace(namespace))
+			return groups.Items, err
+		}).Should(HaveLen(1))
+		group := &groups.Items[0]
+
+		Eventually(toldBy(group)).Should(And(HaveField("CPU", "8"), HaveField("Memory", "30Gi"), HaveField("MaxPods", "")))
+		Eventually(events).Should(ContainElement(says("WrongKey", "max-pods", "rename it there")))
+		Eventually(func(g Gomega) {
+			version := versionOf(group)()
+			patch(cluster, `{"metadata":{"annotations":{"nudge":"`+time.Now().String()+`"}}}`)
+			g.Consistently(versionOf(group), 2*time.Second).Should(Equal(version))
+		}).Should(Succeed(), "the topology controller runs again and writes nothing")
+	})
+})
