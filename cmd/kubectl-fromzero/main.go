@@ -12,6 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // A kubeconfig that works with kubectl must work here.
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fromzero-dev/fromzero/internal/version"
 )
@@ -26,6 +29,7 @@ const (
 var errFindings = errors.New("there are findings")
 
 func main() {
+	log.SetLogger(klog.Background())
 	os.Exit(run(context.Background(), os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 }
 
@@ -44,7 +48,7 @@ func run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	case errors.Is(err, errFindings):
 		return exitFindings
 	case err != nil:
-		fmt.Fprintln(streams.ErrOut, "error:", err)
+		fmt.Fprintln(streams.ErrOut, "error:", harmless(err.Error()))
 		return exitFailure
 	}
 	return 0
@@ -60,7 +64,9 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("kubectl-fromzero {{.Version}}\n")
-	root.AddCommand(newFixCommand(), newVersionCommand())
+	// kubectl's own completion serves the plugin.
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddCommand(newDoctorCommand(), newEnrolCommand(), newFixCommand(), newHostCommand(), newPoolsCommand(), newVersionCommand())
 	return root
 }
 

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fromzero-dev/fromzero/internal/doctor"
+	"github.com/fromzero-dev/fromzero/internal/doctor/survey"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+)
+
+type doctorOptions struct {
+	connection connection
+	survey     survey.Options
+	exam       doctor.Options
+	pod        string
+	all        bool
+	output     format
+}
+
+func newDoctorCommand() *cobra.Command {
+	var o doctorOptions
+	cmd := &cobra.Command{
+		Use:   "doctor [GROUP]",
+		Short: "Find why a pod gets no node",
+		Long: `Follow the way of a pending pod, from the installation to the Node, and print each broken link
+with the command that mends it. Nothing is changed. Run it against the management cluster.
+
+GROUP is the name of a MachineDeployment, MachineSet or MachinePool, or KIND/NAME.
+Exits 1 if there is a problem, and 2 if the cluster could not be examined.`,
+		Example: `  kubectl fromzero doctor -A
+  kubectl fromzero doctor gpu --pod training/worker-0`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.survey.Group = cmp.Or(args...)
+			return o.run(cmd)
+		},
+	}
+	o.connection = connect(cmd)
+	cmd.ValidArgsFunction = o.connection.completeNames(
+		clusterv1.GroupVersion.WithKind(nodegroup.MachineDeploymentKind), clusterv1.GroupVersion.WithKind(nodegroup.MachinePoolKind))
+	flags := cmd.Flags()
+	flags.StringVar(&o.pod, "pod", "", "A pending pod of the workload cluster, as NAME or NAMESPACE/NAME")
+	flags.BoolVarP(&o.all, "all-namespaces", "A", false, "Examine the groups and hosts of every namespace")
+	flags.DurationVar(&o.exam.Patience, "patience", 5*time.Minute, "How long a step may take before it counts as a problem")
+	flags.StringVar(&o.exam.WorkloadKubeconfig, "workload-kubeconfig", "", "Reach the workload cluster with this file, and not with its Cluster's Secret")
+	flags.StringVar(&o.survey.AutoscalerUser, "autoscaler-user", "", "The autoscaler's user in the management cluster, if it is not its pod's ServiceAccount")
+	o.output.addFlag(cmd)
+	return cmd
+}
+
+func (o doctorOptions) run(cmd *cobra.Command) error {
+	config, namespace, err := o.connection.target()
+	if err != nil {
+		return err
+	}
+	if !o.all {
+		o.survey.Namespace = namespace
+	}
+	o.survey.Pod = client.ObjectKey{Namespace: namespace, Name: o.pod}
+	if podNamespace, name, ok := strings.Cut(o.pod, "/"); ok {
+		o.survey.Pod = client.ObjectKey{Namespace: podNamespace, Name: name}
+	}
+	if o.exam.WorkloadKubeconfig != "" {
+		if o.survey.Workload, err = clientcmd.BuildConfigFromFlags("", o.exam.WorkloadKubeconfig); err != nil {
+			return fmt.Errorf("--workload-kubeconfig: %w", err)
+		}
+	}
+	state, err := survey.Take(cmd.Context(), config, o.survey)
+	if err != nil {
+		return err
+	}
+	o.exam.Connection = o.connection.args()
+	report := doctor.Examine(state, o.exam)
+	if err := render(cmd.OutOrStdout(), o.output, report, reportText); err != nil {
+		return err
+	}
+	hintAtOtherNamespaces(cmd, state)
+	if !report.Healthy {
+		return errFindings
+	}
+	return nil
+}
+
+func hintAtOtherNamespaces(cmd *cobra.Command, state *survey.Survey) {
+	if len(state.Groups) == 0 && len(state.Others) > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Namespace %s has no node group. Others have %s: use -n or -A.\n", state.Namespace, count(len(state.Others), "group"))
+	}
+}
+
+func reportText(report doctor.Report) string {
+	var text strings.Builder
+	var problems int
+	for rest := slices.Clone(report.Findings); len(rest) > 0; {
+		// Fifty Machines that wait for a host are one thing to read.
+		first, before := rest[0], len(rest)
+		rest = slices.DeleteFunc(rest, func(f doctor.Finding) bool {
+			return f.Severity == first.Severity && f.Message == first.Message && slices.Equal(f.Commands, first.Commands)
+		})
+		heading := strings.TrimSpace(fmt.Sprintf("%s  %s  %s", strings.ToUpper(string(first.Severity)), first.Reason, first.Object))
+		if others := before - len(rest) - 1; others > 0 {
+			heading += fmt.Sprintf(" and %d more", others)
+		}
+		// The bar keeps a line of a message, which a host may have written, from passing for a command.
+		fmt.Fprintf(&text, "%s\n  | %s\n", heading, strings.ReplaceAll(strings.TrimSpace(first.Message), "\n", "\n  | "))
+		for _, command := range first.Commands {
+			fmt.Fprintf(&text, "  $ %s\n", command)
+		}
+		text.WriteString("\n")
+		if first.Severity == doctor.Problem {
+			problems++
+		}
+	}
+	fmt.Fprintf(&text, "Examined %s and found %s.\n", count(len(report.Groups), "group"), count(problems, "problem"))
+	return text.String()
+}
+
+func count(n int, noun string) string {
+	switch n {
+	case 0:
+		return "no " + noun + "s"
+	case 1:
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

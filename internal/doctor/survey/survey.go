@@ -1,0 +1,205 @@
+// Package survey reads all that stands between a pending pod and its node into plain data. It writes
+// nothing, and takes for granted only that the API server answers.
+package survey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/discovery"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/apis/nutanix"
+)
+
+// Scheme knows every kind that a survey reads.
+var Scheme = func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, clusterv1.AddToScheme, bootstrapv1.AddToScheme,
+		infrav1.AddToScheme, nutanix.AddToScheme, certmanagerv1.AddToScheme)
+	utilruntime.Must(builder.AddToScheme(scheme))
+	return scheme
+}()
+
+// Options say what to look at.
+type Options struct {
+	// Namespace is empty for all of them.
+	Namespace string
+	// Group is NAME or KIND/NAME. It is empty for every group.
+	Group string
+	// Pod is in a workload cluster. It may be empty.
+	Pod client.ObjectKey
+	// Workload reaches the workload cluster, in place of each Cluster's kubeconfig Secret.
+	Workload *rest.Config
+	// AutoscalerUser is who the autoscaler is in the management cluster, where that cannot be seen.
+	AutoscalerUser string
+}
+
+// Survey is the state of a management cluster and its workload clusters at one moment.
+type Survey struct {
+	Options
+
+	Time time.Time
+	// NoClusterAPI is true if Cluster API's v1beta2 is not served. Nothing else is then read.
+	NoClusterAPI bool
+	Installation Installation
+
+	// Groups are those asked for. Others can still stop the autoscaler that they share.
+	Groups, Others []*Group
+	Clusters       []*Cluster
+	Machines       []*Machine
+	// AutoscalerDenials are what the autoscaler needs of the management cluster, and may not do.
+	AutoscalerDenials []Denial
+
+	Hosts               []infrav1.ByoHost
+	BootstrapConfigs    []infrav1.BootstrapKubeconfig
+	CertificateRequests []certificatesv1.CertificateSigningRequest
+
+	// PendingPod is the pod that was asked for, and PodCluster is where it was found.
+	PendingPod *corev1.Pod
+	PodCluster *Cluster
+
+	// Gaps are what could not be read. No field above says that a thing is missing on account of one.
+	Gaps []Gap
+}
+
+// Gap is something that could not be read.
+type Gap struct {
+	What string
+	Err  error
+}
+
+// surveyor fills in a survey.
+type surveyor struct {
+	*Survey
+
+	config    *rest.Config
+	client    client.Client
+	discovery discovery.DiscoveryInterface
+	kinds     map[string]*Kind
+}
+
+func newSurveyor(config *rest.Config, options Options) (*surveyor, error) {
+	c, err := connect(config)
+	if err != nil {
+		return nil, err
+	}
+	apis, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &surveyor{Survey: &Survey{Options: options, Time: time.Now()}, config: config, client: c, discovery: apis, kinds: map[string]*Kind{}}, nil
+}
+
+// Take surveys everything. It fails only if the groups cannot be listed, or if what was asked for by name
+// is not there.
+func Take(ctx context.Context, config *rest.Config, options Options) (*Survey, error) {
+	s, err := newSurveyor(config, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.gatherGroups(ctx); err != nil || s.NoClusterAPI {
+		return s.Survey, err
+	}
+	s.gatherInstallation(ctx)
+	s.gatherHosts(ctx)
+	s.gatherClusters(ctx)
+	s.gatherAutoscalers(ctx)
+	s.gatherMachines(ctx)
+	return s.Survey, s.gatherPod(ctx)
+}
+
+// TakeGroups surveys the groups with their templates and pools, and nothing else.
+func TakeGroups(ctx context.Context, config *rest.Config, options Options) (*Survey, error) {
+	s, err := newSurveyor(config, options)
+	if err != nil {
+		return nil, err
+	}
+	return s.Survey, s.gatherGroups(ctx)
+}
+
+// read reports whether a read worked, and notes the gap if it did not.
+func (s *surveyor) read(what string, err error) bool {
+	if err != nil && !slices.ContainsFunc(s.Gaps, func(gap Gap) bool { return gap.What == what }) {
+		s.Gaps = append(s.Gaps, Gap{What: what, Err: err})
+	}
+	return err == nil
+}
+
+// absent reports whether a read found that the object, or its whole kind, is not there.
+func (s *surveyor) absent(what string, err error) bool {
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return true
+	}
+	s.read(what, err)
+	return false
+}
+
+func (s *surveyor) gatherHosts(ctx context.Context) {
+	var hosts infrav1.ByoHostList
+	var configs infrav1.BootstrapKubeconfigList
+	var requests certificatesv1.CertificateSigningRequestList
+	s.read("ByoHosts", s.client.List(ctx, &hosts, client.InNamespace(s.Namespace)))
+	s.read("BootstrapKubeconfigs", s.client.List(ctx, &configs, client.InNamespace(s.Namespace)))
+	if len(configs.Items) > 0 {
+		s.read("hosts' certificate requests", s.client.List(ctx, &requests,
+			client.MatchingFields{"spec.signerName": certificatesv1.KubeAPIServerClientSignerName}))
+	}
+	s.Hosts, s.BootstrapConfigs, s.CertificateRequests = hosts.Items, configs.Items, requests.Items
+}
+
+func (s *surveyor) gatherPod(ctx context.Context) error {
+	if s.Pod.Name == "" {
+		return nil
+	}
+	causes := []error{fmt.Errorf("pod %s was not found in the cluster of any group here; give it as NAMESPACE/NAME", s.Pod)}
+	for _, cluster := range s.Clusters {
+		if cluster.client == nil {
+			causes = append(causes, fmt.Errorf("cluster %s could not be reached; try --workload-kubeconfig", cluster.Name))
+			continue
+		}
+		var pod corev1.Pod
+		switch err := cluster.client.Get(ctx, s.Pod, &pod); {
+		case err != nil:
+			causes = append(causes, client.IgnoreNotFound(err))
+		case s.PendingPod != nil && s.PendingPod.UID != pod.UID:
+			return fmt.Errorf("clusters %s and %s each have a pod %s; name a group of one of them", s.PodCluster.Name, cluster.Name, s.Pod)
+		default:
+			s.PendingPod, s.PodCluster, cluster.HasPod = &pod, cluster, true
+		}
+	}
+	if s.PendingPod == nil {
+		return errors.Join(causes...)
+	}
+	return nil
+}
+
+func connect(config *rest.Config) (client.Client, error) {
+	c, err := client.New(config, client.Options{Scheme: Scheme})
+	return lenient{c}, err
+}
+
+// lenient lists no objects of a kind that is not installed.
+type lenient struct{ client.Client }
+
+func (c lenient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if err := c.Client.List(ctx, list, options...); !meta.IsNoMatchError(err) {
+		return err
+	}
+	return nil
+}
