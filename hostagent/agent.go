@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/enrolment"
+	"github.com/fromzero-dev/fromzero/hostagent/install"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
@@ -27,30 +29,61 @@ const accessTimeout = 30 * time.Second
 type Options struct {
 	Enrolment         enrolment.Request
 	SkipInstallation  bool
+	Install           install.Options
 	HeartbeatInterval time.Duration
+	// JoinTimeout bounds one try at installing and joining.
+	JoinTimeout time.Duration
+	// JoinRetryDelay follows the first failed try, and grows after each.
+	JoinRetryDelay time.Duration
+	// Now is the host's clock, which certificates are held against.
+	Now func() time.Time
 }
 
 type agent struct {
 	Options
 
-	system system.System
-	client client.WithWatch
-	key    client.ObjectKey
+	system     system.System
+	credential *enrolment.Credential
+	client     client.WithWatch
+	key        client.ObjectKey
+
+	tries       tries
+	renewal     *enrolment.Renewal
+	lastRenewal time.Time
+	// onChange is told of each change to the ByoHost while a join is under way.
+	onChange atomic.Pointer[func(*infrav1.ByoHost)]
+}
+
+// Enrol returns the host's name and credential, and gets it one first if it must.
+func Enrol(ctx context.Context, sys system.System, request enrolment.Request) (string, *enrolment.Credential, error) {
+	hostname, err := sys.Hostname()
+	if err != nil {
+		return "", nil, fmt.Errorf("reading the hostname: %w", err)
+	}
+	name := strings.ToLower(hostname) // As kubelet names its Node.
+	credential, err := request.Credential(ctx, sys, name)
+	return name, credential, err
 }
 
 // Run serves the host until the context ends. Stopping the agent leaves a running kubelet alone.
 func Run(ctx context.Context, sys system.System, options Options) error {
-	hostname, err := sys.Hostname()
-	if err != nil {
-		return fmt.Errorf("reading the hostname: %w", err)
+	a := &agent{Options: options, system: sys}
+	for {
+		if err := a.connect(ctx); !errors.Is(err, errRenewed) {
+			return err
+		}
+		klog.FromContext(ctx).Info("Renewed the host's certificate")
+		a.Enrolment.Anew = false
 	}
-	name := strings.ToLower(hostname) // As kubelet names its Node.
-	config, namespace, err := options.Enrolment.Credential(ctx, sys, name)
-	if err != nil {
+}
+
+// connect serves the host under its present certificate.
+func (a *agent) connect(ctx context.Context) (err error) {
+	if a.key.Name, a.credential, err = Enrol(ctx, a.system, a.Enrolment); err != nil {
 		return err
 	}
-	a := &agent{Options: options, system: sys, key: client.ObjectKey{Namespace: namespace, Name: name}}
-	if a.client, err = newClient(config); err != nil {
+	a.key.Namespace = a.credential.Namespace
+	if a.client, err = newClient(a.credential.Config); err != nil {
 		return err
 	}
 	// The first heartbeat makes the host claimable, so its report must come before.
@@ -59,23 +92,23 @@ func Run(ctx context.Context, sys system.System, options Options) error {
 	}
 	klog.FromContext(ctx).Info("Serving the host", "host", a.key)
 
-	changed := make(chan struct{}, 1)
 	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changed := make(chan struct{}, 1)
 	tasks.Go(func() { a.beat(ctx) })
 	tasks.Go(func() { a.watch(ctx, changed) })
-	a.serve(ctx, changed)
-	tasks.Wait()
-	return nil
+	return a.serve(ctx, changed)
 }
 
 // introduce makes the first report. It outwaits an API server that is away, but not one that refuses.
 func (a *agent) introduce(ctx context.Context) error {
 	delay, refusedSince := retryDelay(), time.Time{}
 	for {
-		var host infrav1.ByoHost
-		err := a.client.Get(ctx, a.key, &host)
+		host, err := a.readHost(ctx)
 		if err == nil {
-			a.warnOfLabels(ctx, &host)
+			a.warnOfLabels(ctx, host)
 			if err = a.report(ctx, nil); err == nil {
 				return nil
 			}
@@ -86,7 +119,7 @@ func (a *agent) introduce(ctx context.Context) error {
 		case refusedSince.IsZero():
 			refusedSince = time.Now()
 		case time.Since(refusedSince) > accessTimeout:
-			return fmt.Errorf("%s gives no access to ByoHost %s; if that was deleted or the certificate has expired, remove the file and enrol again: %w",
+			return fmt.Errorf("%s gives no access to ByoHost %s; if that was deleted or the certificate has expired, enrol again with --re-enrol: %w",
 				a.Enrolment.CredentialFile, a.key, err)
 		}
 		select {
@@ -106,21 +139,27 @@ func (a *agent) warnOfLabels(ctx context.Context, host *infrav1.ByoHost) {
 }
 
 // serve brings the host in line with its ByoHost at each change, and again after a failure.
-func (a *agent) serve(ctx context.Context, changed <-chan struct{}) {
+func (a *agent) serve(ctx context.Context, changed <-chan struct{}) error {
 	delay := retryDelay()
 	var retry <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-changed:
 		case <-retry:
 		}
-		if err := a.sync(ctx); err != nil && ctx.Err() == nil {
-			klog.FromContext(ctx).Error(err, "Will try again")
+		switch err := a.sync(ctx); {
+		case errors.Is(err, errRenewed):
+			return err
+		case err != nil:
+			klog.FromContext(ctx).Error(err, "The host is not yet as its ByoHost asks")
 			retry = time.After(delay())
-		} else {
+		default:
 			delay, retry = retryDelay(), nil
+			if left, renewable := a.untilRenewal(); renewable && left > 0 {
+				retry = time.After(left)
+			}
 		}
 	}
 }

@@ -37,7 +37,11 @@ func (a *agent) watch(ctx context.Context, changed chan<- struct{}) {
 	own := func(raw metav1.ListOptions) *client.ListOptions {
 		return &client.ListOptions{Namespace: a.key.Namespace, FieldSelector: fields.OneTermEqualSelector("metadata.name", a.key.Name), Raw: &raw}
 	}
-	signal := func() {
+	signal := func(object any) { //nolint:forbidigo // The informer's signature.
+		host, isHost := object.(*infrav1.ByoHost)
+		if tell := a.onChange.Load(); tell != nil && isHost {
+			(*tell)(host)
+		}
 		select {
 		case changed <- struct{}{}:
 		default:
@@ -55,8 +59,8 @@ func (a *agent) watch(ctx context.Context, changed chan<- struct{}) {
 			},
 		},
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(any) { signal() },
-			UpdateFunc: func(_, _ any) { signal() },
+			AddFunc:    signal,
+			UpdateFunc: func(_, object any) { signal(object) }, //nolint:forbidigo // The informer's signature.
 		},
 	})
 	informer.RunWithContext(ctx)

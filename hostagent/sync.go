@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/install"
 	"github.com/fromzero-dev/fromzero/hostagent/join"
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
 	"github.com/fromzero-dev/fromzero/hostagent/release"
@@ -19,53 +18,69 @@ import (
 
 const (
 	requestTimeout = 15 * time.Second
-	// workTimeout bounds one try at a join or a release, so that a hung runtime is reported.
-	workTimeout = 3 * time.Minute
+	// releaseTimeout bounds one try at a release, so that a hung runtime is reported.
+	releaseTimeout = 3 * time.Minute
 )
 
 // sync acts on the ByoHost as the API server has it now, never on a cached copy, and reports.
 func (a *agent) sync(ctx context.Context) error {
-	work, cancel := context.WithTimeout(ctx, workTimeout)
-	defer cancel()
-	var host infrav1.ByoHost
-	if err := a.client.Get(work, a.key, &host); err != nil {
-		return fmt.Errorf("reading the ByoHost: %w", err)
+	host, err := a.readHost(ctx)
+	if err != nil {
+		return err
 	}
-	if _, paused := host.Annotations[clusterv1.PausedAnnotation]; paused {
+	renewalErr := a.renew(ctx, host)
+	if _, paused := host.Annotations[clusterv1.PausedAnnotation]; paused || errors.Is(renewalErr, errRenewed) {
+		return renewalErr
+	}
+	failure := redact(a.act(ctx, host))
+	if ctx.Err() != nil {
 		return nil
 	}
-	failure := a.act(work, &host)
-	return errors.Join(failure, a.report(ctx, failure))
+	return errors.Join(renewalErr, failure, a.report(ctx, failure))
+}
+
+func (a *agent) readHost(ctx context.Context) (*infrav1.ByoHost, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var host infrav1.ByoHost
+	if err := a.client.Get(ctx, a.key, &host); err != nil {
+		return nil, fmt.Errorf("reading the ByoHost: %w", err)
+	}
+	return &host, nil
 }
 
 func (a *agent) act(ctx context.Context, host *infrav1.ByoHost) error {
-	log := klog.FromContext(ctx)
 	record, err := journal.Load(a.system)
 	if err != nil {
 		return err
 	}
+	claim := host.Spec.Claim
+	if _, member := join.Member(a.system); record == nil && member && claim != nil && claim.Joined {
+		klog.FromContext(ctx).Info("Adopting the Node that this host already is")
+		if record, err = join.Adopt(a.system, host); err != nil {
+			return err
+		}
+	}
 	if record != nil && (!host.HoldsClaim(record.ClaimID) || host.Releasing() || record.Phase == infrav1.ClaimReleasing) {
-		log.Info("Releasing the host", "claim", record.ClaimID)
-		if err := release.Run(ctx, a.system, record); err != nil {
+		if err := a.release(ctx, record); err != nil {
 			return err
 		}
 		record = nil
 	}
-	switch claim := host.Spec.Claim; {
-	case claim == nil, record != nil && record.Phase == infrav1.ClaimJoined:
-		return nil
-	case host.Releasing(), host.Spec.BootstrapSecret == nil && !claim.Joined:
+	switch {
+	case claim == nil, host.Releasing(), record != nil && record.Phase == infrav1.ClaimJoined:
 		return nil
 	case claim.Joined:
-		return fmt.Errorf("the host has joined, but %s does not say so; delete Machine %s", journal.File, claim.Machine)
+		return fmt.Errorf("the claim says that this host has joined, but it is no Node; delete Machine %s", claim.Machine)
+	case host.Spec.BootstrapSecret == nil:
+		return nil
 	}
-	var secret corev1.Secret
-	if err := a.client.Get(ctx, client.ObjectKey{Namespace: host.Namespace, Name: infrav1.JoinSecretName(host.Name)}, &secret); err != nil {
-		return fmt.Errorf("reading the join Secret: %w", err)
-	}
-	if !host.HoldsClaim(string(secret.Data[infrav1.JoinClaimIDKey])) {
-		return errors.New("the join Secret is for another claim")
-	}
-	log.Info("Joining", "cluster", host.Spec.Claim.Cluster, "machine", host.Spec.Claim.Machine)
-	return join.Run(ctx, a.system, host, secret.Data, record)
+	return a.tryJoin(ctx, host, record)
+}
+
+func (a *agent) release(ctx context.Context, record *journal.Journal) error {
+	klog.FromContext(ctx).Info("Cleaning the host", "claim", record.ClaimID)
+	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
+	defer cancel()
+	return release.Run(ctx, a.system, record, func(ctx context.Context) error { return install.Release(ctx, a.system, a.Install) })
 }

@@ -2,67 +2,100 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"os/signal"
-	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fromzero-dev/fromzero/hostagent"
+	"github.com/fromzero-dev/fromzero/hostagent/service"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 	"github.com/fromzero-dev/fromzero/internal/version"
 )
 
 func main() {
-	if err := run(); err != nil {
+	log.SetLogger(klog.Background())
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "byoh-hostagent:", err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
-	var options hostagent.Options
-	enrolment := &options.Enrolment
-	pflag.StringVar(&enrolment.BootstrapKubeconfig, "bootstrap-kubeconfig", "", "File to enrol with. It is not read once the host has its own credential.")
-	pflag.StringVar(&enrolment.Namespace, "namespace", "", "Namespace of the ByoHost; by default the one that the kubeconfig names.")
-	pflag.StringToStringVar(&enrolment.Labels, "label", nil, "Label for the ByoHost, as k=v; repeat it, or separate with commas. It counts only at enrolment.")
-	lifetime := pflag.Int32("certExpiryDuration", 365*24*60*60, "Seconds that the host's certificate is asked to last.")
-	pflag.BoolVar(&options.SkipInstallation, "skip-installation", false, "Kubernetes and a container runtime are already on this host.")
-	pflag.DurationVar(&options.HeartbeatInterval, "heartbeat-interval", 30*time.Second, "How often to renew the host's Lease.")
-	printVersion := pflag.Bool("version", false, "Print the version and exit.")
-	klog.InitFlags(nil)
-	pflag.CommandLine.AddGoFlagSet(flag.CommandLine)
-	pflag.Parse()
-
-	switch {
-	case *printVersion:
-		fmt.Println(version.String())
-		return nil
-	case pflag.NArg() > 0:
-		return fmt.Errorf("unexpected argument %q; see --help", pflag.Arg(0))
-	case options.HeartbeatInterval <= 0:
-		return errors.New("--heartbeat-interval must be above zero")
-	case os.Geteuid() != 0:
-		return errors.New("run this as root: it starts kubelet when the host is claimed")
-	}
-	enrolment.Lifetime = time.Duration(*lifetime) * time.Second
-	// A system service has no HOME, and must find what root enrolled with.
-	enrolment.CredentialFile = filepath.Join(cmp.Or(os.Getenv("HOME"), "/root"), ".byoh", "config")
-
-	log.SetLogger(klog.Background())
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
-	if err := hostagent.Run(ctx, system.Linux{}, options); ctx.Err() == nil {
+func run(ctx context.Context) error {
+	var o options
+	fs := o.flags()
+	if err := fs.Parse(os.Args[1:]); err != nil {
 		return err
 	}
+	asService := slices.Equal(fs.Args(), []string{"install-service"})
+	switch err := o.complete(); {
+	case o.version:
+		fmt.Println(version.String())
+		return nil
+	case err != nil:
+		return err
+	case fs.NArg() > 0 && !asService:
+		return fmt.Errorf("unexpected arguments %q; see --help", fs.Args())
+	case os.Geteuid() != 0:
+		return errors.New("run this as root: it starts kubelet when the host is claimed")
+	case asService:
+		return installService(ctx, o.agent, o.serviceArgs(fs))
+	}
+	if err := serveMetrics(ctx, o.metricsAddress); err != nil {
+		return fmt.Errorf("--metricsbindaddress: %w", err)
+	}
+	if err := hostagent.Run(ctx, system.Linux{}, o.agent); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// installService enrols in the foreground, where whoever runs it sees a refusal.
+func installService(ctx context.Context, options hostagent.Options, args []string) error {
+	name, credential, err := hostagent.Enrol(ctx, system.Linux{}, options.Enrolment)
+	if err != nil {
+		return err
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	proxies := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		variable, _, _ := strings.Cut(strings.ToUpper(entry), "=")
+		return !slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}, variable)
+	})
+	if err := service.Install(ctx, system.Linux{}, binary, args, proxies); err != nil {
+		return fmt.Errorf("installing %s: %w", service.Unit, err)
+	}
+	fmt.Printf("%s is running for ByoHost %s/%s.\n", service.Unit, credential.Namespace, name)
+	return nil
+}
+
+func serveMetrics(ctx context.Context, address string) error {
+	if address == "0" {
+		return nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/metrics", promhttp.Handler())
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go func() { klog.ErrorS(server.Serve(listener), "Serving metrics") }()
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/fromzero-dev/fromzero/reconcilers/byohost"
 	"github.com/fromzero-dev/fromzero/reconcilers/byomachine"
 	"github.com/fromzero-dev/fromzero/reconcilers/hostcsr"
+	"github.com/fromzero-dev/fromzero/reconcilers/k8sinstallerconfig"
 	"github.com/fromzero-dev/fromzero/webhooks"
 )
 
@@ -23,6 +24,9 @@ import (
 type hostOptions struct {
 	heartbeatTimeout time.Duration
 	cleanupTimeout   time.Duration
+	joinTimeout      time.Duration
+	gpuTimeout       time.Duration
+	setAsideFor      time.Duration
 	manualApproval   bool
 }
 
@@ -31,13 +35,19 @@ func (o *hostOptions) addFlags(fs *pflag.FlagSet) {
 		"How long a renewal of its Lease keeps a host alive.")
 	fs.DurationVar(&o.cleanupTimeout, "host-cleanup-timeout", 5*time.Minute,
 		"How long a deleted Machine waits for its host to be clean. After that the host is quarantined.")
+	fs.DurationVar(&o.joinTimeout, "host-join-timeout", 10*time.Minute,
+		"How long a host has to install and register its Node, before it is set aside and another is tried.")
+	fs.DurationVar(&o.gpuTimeout, "host-gpu-timeout", 15*time.Minute,
+		"How long a new Node has to offer its GPUs, before its host is flagged.")
+	fs.DurationVar(&o.setAsideFor, "host-set-aside", 30*time.Minute,
+		"How long a host that failed a claim is passed over.")
 	fs.BoolVar(&o.manualApproval, "manual-csr-approval", os.Getenv("MANUAL_CSR_APPROVAL") == "enable",
 		"Leave the approval of hosts' certificate requests to a person. MANUAL_CSR_APPROVAL=enable does the same.")
 }
 
 func (o *hostOptions) setup(ctx context.Context, mgr ctrl.Manager) error {
-	if o.heartbeatTimeout <= 0 || o.cleanupTimeout <= 0 {
-		return errors.New("--host-heartbeat-timeout and --host-cleanup-timeout must be above zero")
+	if min(o.heartbeatTimeout, o.cleanupTimeout, o.joinTimeout, o.gpuTimeout, o.setAsideFor) <= 0 {
+		return errors.New("each --host-… duration must be above zero")
 	}
 	clusters, err := workload.Connect(ctx, mgr)
 	if err != nil {
@@ -48,8 +58,9 @@ func (o *hostOptions) setup(ctx context.Context, mgr ctrl.Manager) error {
 		bootstrapkubeconfig.Setup(mgr, clusters),
 		byocluster.Setup(mgr),
 		byocontrolplane.Setup(mgr, clusters),
+		k8sinstallerconfig.Setup(mgr),
 		hostcsr.Setup(mgr, hostcsr.Options{ManualApproval: o.manualApproval}),
-		byohost.Setup(ctx, mgr, clusters, byohost.Options{HeartbeatTimeout: o.heartbeatTimeout, CleanupTimeout: o.cleanupTimeout}),
-		byomachine.Setup(ctx, mgr, clusters, byomachine.Options{CleanupTimeout: o.cleanupTimeout}),
+		byohost.Setup(ctx, mgr, clusters, byohost.Options{HeartbeatTimeout: o.heartbeatTimeout, CleanupTimeout: o.cleanupTimeout, SetAsideFor: o.setAsideFor}),
+		byomachine.Setup(ctx, mgr, clusters, byomachine.Options{CleanupTimeout: o.cleanupTimeout, JoinTimeout: o.joinTimeout, GPUTimeout: o.gpuTimeout}),
 	)
 }

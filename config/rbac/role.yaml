@@ -57,6 +57,7 @@ rules:
   resources:
   - certificatesigningrequests
   verbs:
+  - create
   - get
   - list
   - watch
@@ -100,6 +101,7 @@ rules:
   - leases
   verbs:
   - create
+  - delete
   - get
   - list
   - patch
@@ -121,7 +123,6 @@ rules:
   resources:
   - bootstrapkubeconfigs/finalizers
   - byohosts/finalizers
-  - byomachines/finalizers
   verbs:
   - update
 - apiGroups:

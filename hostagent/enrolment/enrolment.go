@@ -1,4 +1,4 @@
-// Package enrolment trades a bootstrap kubeconfig for the host's own credential, once.
+// Package enrolment trades a bootstrap kubeconfig for the host's own credential, and renews that.
 package enrolment
 
 import (
@@ -17,8 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/certificate/csr"
 	"k8s.io/client-go/util/keyutil"
@@ -35,48 +33,38 @@ const approvalTimeout = time.Hour
 type Request struct {
 	// CredentialFile is the kubeconfig that enrolment writes on the host.
 	CredentialFile string
-	// BootstrapKubeconfig is not read once CredentialFile exists.
+	// BootstrapKubeconfig is not read once the host has a credential, unless Anew is set.
 	BootstrapKubeconfig string
+	Anew                bool
 	// Namespace defaults to that of the kubeconfig's context.
 	Namespace string
 	Labels    map[string]string
 	Lifetime  time.Duration
 }
 
-// Credential returns the host's client settings and its namespace, and enrols it first if it must.
-func (r Request) Credential(ctx context.Context, sys system.System, hostName string) (*rest.Config, string, error) {
-	if !system.Exists(sys, r.CredentialFile) {
-		if err := r.enrol(ctx, sys, hostName); err != nil {
-			return nil, "", fmt.Errorf("enrolling: %w", err)
+// Credential returns the host's credential, and enrols it first if it must.
+func (r Request) Credential(ctx context.Context, sys system.System, hostName string) (*Credential, error) {
+	lack := "there is no credential in " + r.CredentialFile + " yet"
+	if r.Anew {
+		lack = "--re-enrol is set"
+	} else if system.Exists(sys, r.CredentialFile) {
+		credential, err := load(sys.Path(r.CredentialFile), r.Namespace)
+		if err != nil || !credential.fromEarlierProvider() {
+			return credential, err
 		}
+		lack = r.CredentialFile + " is from another BYOH provider"
 	}
-	return r.load(sys.Path(r.CredentialFile))
-}
-
-func (r Request) load(path string) (*rest.Config, string, error) {
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
-		&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}, &clientcmd.ConfigOverrides{})
-	raw, err := loader.RawConfig()
-	if err != nil {
-		return nil, "", err
+	if r.BootstrapKubeconfig == "" {
+		return nil, fmt.Errorf("%s, so --bootstrap-kubeconfig is needed", lack)
 	}
-	if clientcmdapi.IsConfigEmpty(&raw) {
-		return nil, "", fmt.Errorf("%s is empty; export it again once kubectl get bootstrapkubeconfig shows Ready", path)
+	if err := r.enrol(ctx, sys, hostName); err != nil {
+		return nil, fmt.Errorf("enrolling, since %s: %w", lack, explain(err))
 	}
-	direct := clientcmd.NewDefaultClientConfig(raw, &clientcmd.ConfigOverrides{Context: clientcmdapi.Context{Namespace: r.Namespace}})
-	config, err := direct.ClientConfig()
-	if err != nil {
-		return nil, "", fmt.Errorf("%s: %w", path, err)
-	}
-	namespace, _, err := direct.Namespace()
-	return config, namespace, err
+	return load(sys.Path(r.CredentialFile), r.Namespace)
 }
 
 func (r Request) enrol(ctx context.Context, sys system.System, hostName string) error {
-	if r.BootstrapKubeconfig == "" {
-		return fmt.Errorf("there is no credential in %s yet, so --bootstrap-kubeconfig is needed", r.CredentialFile)
-	}
-	bootstrap, namespace, err := r.load(r.BootstrapKubeconfig)
+	bootstrap, err := load(r.BootstrapKubeconfig, r.Namespace)
 	if err != nil {
 		return err
 	}
@@ -86,19 +74,15 @@ func (r Request) enrol(ctx context.Context, sys system.System, hostName string) 
 	if err != nil {
 		return err
 	}
-	request, err := r.certificateRequest(key, hostName, namespace)
+	request, err := r.certificateRequest(key, hostName, bootstrap.Namespace)
 	if err != nil {
 		return err
 	}
-	certificate, err := obtain(ctx, bootstrap, request)
-	if err != nil {
-		return explain(err)
-	}
-	credential, err := kubeconfig(bootstrap, namespace, certificate, key)
+	certificate, err := obtain(ctx, bootstrap.Config, request)
 	if err != nil {
 		return err
 	}
-	if err := system.WriteFile(sys, r.CredentialFile, credential, 0o600); err != nil {
+	if err := bootstrap.store(sys, r.CredentialFile, certificate, key); err != nil {
 		return err
 	}
 	return os.Remove(sys.Path(keyFile))
@@ -154,19 +138,4 @@ func obtain(ctx context.Context, bootstrap *rest.Config, request *certificatesv1
 	}
 	klog.FromContext(ctx).Info("Waiting for the host's certificate", "csr", request.Name)
 	return csr.WaitForCertificate(ctx, clients, request.Name, request.UID)
-}
-
-func kubeconfig(server *rest.Config, namespace string, certificate, key []byte) ([]byte, error) {
-	if err := rest.LoadTLSFiles(server); err != nil {
-		return nil, err
-	}
-	const name = "default"
-	return clientcmd.Write(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{name: {
-			Server: server.Host, CertificateAuthorityData: server.CAData, InsecureSkipTLSVerify: server.Insecure, TLSServerName: server.ServerName,
-		}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: certificate, ClientKeyData: key}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
-		CurrentContext: name,
-	})
 }

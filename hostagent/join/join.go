@@ -2,76 +2,133 @@ package join
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
+	"github.com/fromzero-dev/fromzero/hostagent/network"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
-// Run starts kubelet for the host's claim. Given the journal of a join that was cut short, it finishes that.
+// Begin opens the journal of a claim, unless the host is somebody else's Node.
+func Begin(sys system.System, claimID string) (*journal.Journal, error) {
+	if file, member := Member(sys); member {
+		return nil, fmt.Errorf("%s exists, so the host may be a Node already; take it out of that cluster and remove the file", file)
+	}
+	record := &journal.Journal{ClaimID: claimID}
+	return record, record.Advance(sys, infrav1.ClaimJoining)
+}
+
+// Run joins the host, or finishes a join that was cut short. If it fails once the journal has Commands,
+// the host must be released before it is run again.
 func Run(ctx context.Context, sys system.System, host *infrav1.ByoHost, secret map[string][]byte, record *journal.Journal) error {
-	if mode := host.Spec.JoinMode; mode != infrav1.JoinModeTLSBootstrap {
-		return fmt.Errorf("this agent does not know the join mode %q", mode)
+	in, err := survey(sys, host, secret)
+	if err != nil {
+		return err
 	}
 	unit, err := sys.Unit(ctx, KubeletUnit)
 	if err != nil {
 		return err
 	}
-	in := Input{HostName: host.Name, Claim: *host.Spec.Claim, Secret: secret, Kubelet: findKubelet(sys), NeedsUnit: !unit.Exists}
-	if record != nil {
-		in.NeedsUnit = slices.ContainsFunc(record.Files, func(file journal.Original) bool { return file.Path == kubeletUnitFile })
-	}
+	in.NeedsUnit = !unit.Exists || slices.ContainsFunc(record.Files, func(file journal.Original) bool { return file.Path == kubeletUnitFile })
 	plan, err := NewPlan(in)
 	if err != nil {
 		return err
 	}
-	if record == nil {
+	if len(record.Files) == 0 {
 		if err := preflight(ctx, sys, in, plan); err != nil {
 			return err
 		}
-		if record, err = begin(sys, in.Claim.ID, plan, unit); err != nil {
-			return err
+		if err := remember(ctx, sys, plan, string(secret[infrav1.JoinEndpointKey]), record); err != nil {
+			return fmt.Errorf("recording the host as it is: %w", err)
 		}
 	}
-	if err := apply(ctx, sys, plan); err != nil {
+	if record.Commands != nil {
+		err = resumeCommands(ctx, sys, plan.Commands, record)
+	} else {
+		err = apply(ctx, sys, plan, record)
+	}
+	if err != nil {
 		return err
 	}
 	return record.Advance(sys, infrav1.ClaimJoined)
 }
 
-// begin stores all that a release needs, before anything is changed.
-func begin(sys system.System, claimID string, plan Plan, kubelet system.UnitState) (*journal.Journal, error) {
-	record := &journal.Journal{
-		ClaimID:         claimID,
-		RuntimeEndpoint: plan.RuntimeEndpoint,
-		Units:           []journal.Unit{{Name: KubeletUnit, Enabled: kubelet.Enabled}},
+// remember stores all that a release needs, before anything is changed.
+func remember(ctx context.Context, sys system.System, plan Plan, endpoint string, record *journal.Journal) error {
+	record.RuntimeEndpoint, record.Skipped = plan.RuntimeEndpoint, plan.Skipped
+	for _, name := range plan.Units {
+		unit, err := sys.Unit(ctx, name)
+		if err != nil {
+			return err
+		}
+		record.Units = append(record.Units, journal.Unit{Name: name, Enabled: unit.Enabled})
 	}
 	for _, file := range plan.Files {
 		if err := record.RecordFile(sys, file.Path); err != nil {
-			return nil, err
-		}
-	}
-	for _, tree := range nodeTrees {
-		if err := record.RecordTree(sys, tree); err != nil {
-			return nil, err
-		}
-	}
-	return record, record.Advance(sys, infrav1.ClaimJoining)
-}
-
-func apply(ctx context.Context, sys system.System, plan Plan) error {
-	for _, file := range plan.Files {
-		if err := system.WriteFile(sys, file.Path, file.Content, file.Mode); err != nil {
 			return err
 		}
 	}
-	if err := sys.SetUnitEnabled(ctx, KubeletUnit, true); err != nil {
-		return fmt.Errorf("enabling kubelet: %w", err)
+	for _, tree := range plan.Trees {
+		if err := record.RecordTree(sys, tree); err != nil {
+			return err
+		}
+	}
+	before, err := network.Record(ctx, sys, endpoint)
+	if err != nil {
+		return err
+	}
+	record.Network = &before
+	return record.Advance(sys, infrav1.ClaimJoining)
+}
+
+func apply(ctx context.Context, sys system.System, plan Plan, record *journal.Journal) error {
+	if len(plan.Commands) > 0 {
+		// From here on not everything can be repeated: a file may be appended to.
+		record.Commands = &journal.Commands{}
+		if err := errors.Join(system.Remove(sys, SentinelFile), record.Advance(sys, infrav1.ClaimJoining)); err != nil {
+			return err
+		}
+	}
+	for _, file := range plan.Files {
+		if err := writeFile(ctx, sys, file); err != nil {
+			return fmt.Errorf("writing %s: %w", file.Path, err)
+		}
+	}
+	for _, unit := range plan.Units {
+		if err := sys.SetUnitEnabled(ctx, unit, true); err != nil {
+			return fmt.Errorf("enabling %s: %w", unit, err)
+		}
 	}
 	if err := sys.ReloadUnits(ctx); err != nil {
 		return err
 	}
-	return sys.RestartUnit(ctx, KubeletUnit)
+	if len(plan.Commands) > 0 {
+		return runCommands(ctx, sys, plan.Commands, record)
+	}
+	for _, unit := range plan.Units {
+		if err := sys.RestartUnit(ctx, unit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeFile(ctx context.Context, sys system.System, file File) error {
+	if file.Append {
+		start, err := os.ReadFile(sys.Path(file.Path))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		file.Content = append(start, file.Content...)
+	}
+	err := system.WriteFile(sys, file.Path, file.Content, file.Mode)
+	if err == nil && file.Owner != "" {
+		_, err = system.Run(ctx, sys, "chown", "--", file.Owner, file.Path)
+	}
+	return err
 }

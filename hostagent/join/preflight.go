@@ -5,15 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
-	"strings"
+	"slices"
 
 	"github.com/prometheus/procfs"
 
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
-
-var binaryFolders = []string{"/usr/local/bin", "/usr/bin", "/opt/bin"}
 
 // Member returns the file that shows the host to be a Node of some cluster, if there is one.
 func Member(sys system.System) (string, bool) {
@@ -25,24 +23,41 @@ func Member(sys system.System) (string, bool) {
 	return "", false
 }
 
-func findKubelet(sys system.System) string {
-	for _, folder := range binaryFolders {
-		file := path.Join(folder, "kubelet")
-		if info, err := os.Stat(sys.Path(file)); err == nil && info.Mode()&0o111 != 0 {
-			return file
-		}
+// survey gathers the input of a plan.
+func survey(sys system.System, host *infrav1.ByoHost, secret map[string][]byte) (Input, error) {
+	in := Input{
+		HostName: host.Name, Mode: host.Spec.JoinMode, Claim: *host.Spec.Claim, Secret: secret,
+		Programs: map[string]string{}, RuntimeEndpoint: findRuntime(sys),
 	}
-	return ""
+	for _, program := range []string{"kubelet", "kubeadm", "kube-proxy"} {
+		in.Programs[program] = system.FindProgram(sys, program)
+	}
+	etcdData, _ := os.ReadDir(sys.Path(etcdFolder))
+	in.HasEtcdData = slices.ContainsFunc(etcdData, func(entry os.DirEntry) bool { return entry.Name() != "lost+found" })
+	links, err := sys.Interfaces()
+	if i := slices.IndexFunc(links, func(link infrav1.NetworkStatus) bool { return link.IsDefault }); i >= 0 {
+		in.DefaultInterface = links[i].NetworkInterfaceName
+	}
+	return in, err
 }
 
-// preflight names, all at once, what keeps an untouched host from joining.
+// findRuntime looks where kubeadm does.
+func findRuntime(sys system.System) string {
+	for _, socket := range []string{"/run/crio/crio.sock", "/run/cri-dockerd.sock"} {
+		if system.Exists(sys, socket) {
+			return "unix://" + socket
+		}
+	}
+	return defaultRuntimeEndpoint
+}
+
+// preflight names, all at once, what keeps a host from joining.
 func preflight(ctx context.Context, sys system.System, in Input, plan Plan) error {
 	var problems []error
-	if file, member := Member(sys); member {
-		problems = append(problems, fmt.Errorf("%s exists, so the host may be a Node already; take it out of that cluster and remove the file", file))
-	}
-	if in.Kubelet == "" {
-		problems = append(problems, fmt.Errorf("there is no kubelet in %s; install it", strings.Join(binaryFolders, ", ")))
+	for _, program := range plan.Programs {
+		if in.Programs[program] == "" {
+			problems = append(problems, fmt.Errorf("%s is not installed; install it, or set installerRef and run the agent without --skip-installation", program))
+		}
 	}
 	if err := sys.CheckRuntime(ctx, plan.RuntimeEndpoint); err != nil {
 		problems = append(problems, fmt.Errorf("no container runtime answers at %s; start one, with its CRI plugin enabled: %w", plan.RuntimeEndpoint, err))

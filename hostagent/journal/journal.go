@@ -26,7 +26,7 @@ type Journal struct {
 	ClaimID string             `json:"claimID"`
 	Phase   infrav1.ClaimPhase `json:"phase"`
 
-	// RuntimeEndpoint is where the claim's pods are.
+	// RuntimeEndpoint is where the claim's pods are. It is empty until there may be any.
 	RuntimeEndpoint string `json:"runtimeEndpoint"`
 	// Units are those that the claim starts.
 	Units []Unit `json:"units"`
@@ -36,6 +36,29 @@ type Journal struct {
 	Folders []string `json:"folders,omitempty"`
 	// Trees are the folders that kubelet and its pods fill.
 	Trees []Tree `json:"trees"`
+	// Network is nil until the claim may have changed it.
+	Network *Network `json:"network,omitempty"`
+
+	// Commands is nil until the commands of the bootstrap data are about to run.
+	Commands *Commands `json:"commands,omitempty"`
+	// Skipped names the bootstrap data that is not run.
+	Skipped []string `json:"skipped,omitempty"`
+}
+
+// Commands is how far the commands of the bootstrap data have come.
+type Commands struct {
+	Done int `json:"done"`
+	// Bootstrapped is true once kubeadm has succeeded. Its own sign of that is lost at a reboot.
+	Bootstrapped bool `json:"bootstrapped,omitempty"`
+}
+
+// Network is the host's network as it was.
+type Network struct {
+	Links []string `json:"links,omitempty"`
+	// Chains are the iptables chains that were there and yet are named like a cluster's.
+	Chains []string `json:"chains,omitempty"`
+	// VirtualIP is the control plane's address, if the host did not have it.
+	VirtualIP string `json:"virtualIP,omitempty"`
 }
 
 // Unit is a systemd unit as it was.
@@ -50,6 +73,8 @@ type Original struct {
 	Existed bool        `json:"existed,omitempty"`
 	Content []byte      `json:"content,omitempty"`
 	Mode    fs.FileMode `json:"mode,omitempty"`
+	UID     int         `json:"uid,omitempty"`
+	GID     int         `json:"gid,omitempty"`
 	// Link is the target, if the file was a symbolic link.
 	Link string `json:"link,omitempty"`
 }

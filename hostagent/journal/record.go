@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
@@ -30,6 +31,9 @@ func (j *Journal) RecordFile(sys system.System, path string) error {
 		original.Link, err = os.Readlink(sys.Path(path))
 	default:
 		original.Existed, original.Mode = true, info.Mode().Perm()
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+			original.UID, original.GID = int(stat.Uid), int(stat.Gid)
+		}
 		original.Content, err = os.ReadFile(sys.Path(path))
 	}
 	j.Files = append(j.Files, original)

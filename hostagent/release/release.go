@@ -13,6 +13,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
+	"github.com/fromzero-dev/fromzero/hostagent/network"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
@@ -20,7 +21,8 @@ import (
 const podsSlice = "kubepods.slice"
 
 // Run cleans the host. Each step can be repeated, so after a failure or a crash it is simply run again.
-func Run(ctx context.Context, sys system.System, record *journal.Journal) error {
+// The last step undoes the installation.
+func Run(ctx context.Context, sys system.System, record *journal.Journal, uninstall func(context.Context) error) error {
 	if record.Phase != infrav1.ClaimReleasing {
 		if err := record.Advance(sys, infrav1.ClaimReleasing); err != nil {
 			return err
@@ -32,6 +34,7 @@ func Run(ctx context.Context, sys system.System, record *journal.Journal) error 
 	}{
 		{"stopping kubelet", stopUnits},
 		{"removing pods", removePods},
+		{"restoring the network", restoreNetwork},
 		{"removing the Node's files", pruneTrees},
 		{"restoring the host's files", restoreFiles},
 	}
@@ -39,6 +42,9 @@ func Run(ctx context.Context, sys system.System, record *journal.Journal) error 
 		if err := step.run(ctx, sys, record); err != nil {
 			return fmt.Errorf("%s: %w", step.name, err)
 		}
+	}
+	if err := uninstall(ctx); err != nil {
+		return fmt.Errorf("undoing the installation: %w", err)
 	}
 	return system.Remove(sys, journal.File)
 }
@@ -57,10 +63,20 @@ func stopUnits(ctx context.Context, sys system.System, record *journal.Journal) 
 }
 
 func removePods(ctx context.Context, sys system.System, record *journal.Journal) error {
+	if record.RuntimeEndpoint == "" {
+		return nil
+	}
 	if err := sys.RemovePods(ctx, record.RuntimeEndpoint); err != nil {
 		return err
 	}
 	return sys.StopUnit(ctx, podsSlice)
+}
+
+func restoreNetwork(ctx context.Context, sys system.System, record *journal.Journal) error {
+	if record.Network == nil {
+		return nil
+	}
+	return network.Restore(ctx, sys, *record.Network)
 }
 
 func restoreFiles(ctx context.Context, sys system.System, record *journal.Journal) error {
@@ -72,7 +88,7 @@ func restoreFiles(ctx context.Context, sys system.System, record *journal.Journa
 		case file.Link != "":
 			err = renameio.Symlink(file.Link, sys.Path(file.Path))
 		default:
-			err = system.WriteFile(sys, file.Path, file.Content, file.Mode)
+			err = errors.Join(system.WriteFile(sys, file.Path, file.Content, file.Mode), os.Chown(sys.Path(file.Path), file.UID, file.GID))
 		}
 		if err != nil {
 			return err

@@ -31,6 +31,16 @@ func Choose(demand Demand, hosts []infrav1.ByoHost, taken func(*infrav1.ByoHost)
 	return best, nil
 }
 
+// AlwaysHasGPUs reports whether every host that fits the demand has a GPU, which is when a group promises one.
+func AlwaysHasGPUs(demand Demand, hosts []infrav1.ByoHost) bool {
+	for i := range hosts {
+		if gpus := hosts[i].Resources()[infrav1.ResourceNVIDIAGPU]; gpus.Sign() <= 0 && demand.Fits(&hosts[i]) {
+			return false
+		}
+	}
+	return true
+}
+
 func (d Demand) passOver(host *infrav1.ByoHost) Reason {
 	if !d.Selects(host) {
 		return notSelected
@@ -54,5 +64,6 @@ func compare(a, b *infrav1.ByoHost) int {
 		size(corev1.ResourceCPU),
 		size(corev1.ResourceMemory),
 		cmp.Compare(a.Name, b.Name),
+		cmp.Compare(a.Namespace, b.Namespace),
 	)
 }

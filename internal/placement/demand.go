@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/version"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
@@ -23,6 +25,10 @@ type Demand struct {
 	selector labels.Selector
 	floors   []floor
 	labels   map[string]string
+	// installs says that a host which lets it will be given the right kubelet.
+	installs bool
+	version  *version.Version
+	zone     string
 }
 
 // floor is the least that a host may have of one resource.
@@ -34,7 +40,7 @@ type floor struct {
 
 // NewDemand joins a machine's own terms with what its group promised to the autoscaler.
 func NewDemand(config infrav1.ByoMachineConfig, promise capacity.Node) (Demand, error) {
-	demand := Demand{selector: labels.Everything(), labels: promise.Labels}
+	demand := Demand{selector: labels.Everything(), labels: promise.Labels, installs: config.InstallerRef != nil}
 	if config.Selector != nil {
 		selector, err := metav1.LabelSelectorAsSelector(config.Selector)
 		if err != nil {
@@ -51,6 +57,13 @@ func NewDemand(config infrav1.ByoMachineConfig, promise capacity.Node) (Demand, 
 	demand.require(corev1.ResourceEphemeralStorage, promise.Resources[corev1.ResourceEphemeralStorage], roundingTolerance, "promised")
 	demand.require(infrav1.ResourceNVIDIAGPU, promise.Resources[infrav1.ResourceNVIDIAGPU], 0, "promised")
 	return demand, nil
+}
+
+// For adds what a Machine asks for itself: its Kubernetes version and its failure domain.
+func (d Demand) For(machine clusterv1.MachineSpec) Demand {
+	d.version, _ = version.ParseGeneric(machine.Version) // A Machine may name none.
+	d.zone = machine.FailureDomain
+	return d
 }
 
 func (d *Demand) require(name corev1.ResourceName, amount resource.Quantity, tolerance float64, source string) {
@@ -79,6 +92,16 @@ func (d Demand) shortfall(host *infrav1.ByoHost) Reason {
 	for _, floor := range d.floors {
 		if amount := resources[floor.resource]; amount.AsApproximateFloat64() < floor.least {
 			return floor.short
+		}
+	}
+	if d.zone != "" && host.Labels[corev1.LabelTopologyZone] != d.zone {
+		return is("not in failure domain " + d.zone)
+	}
+	if d.version != nil && (host.Status.SkipInstallation || !d.installs) {
+		// Patch releases differ in nothing that a cluster relies on.
+		kubelet, err := version.ParseGeneric(host.Status.KubeletVersion)
+		if err == nil && (kubelet.Major() != d.version.Major() || kubelet.Minor() != d.version.Minor()) {
+			return has(fmt.Sprintf("kubelet %d.%d, not %d.%d", kubelet.Major(), kubelet.Minor(), d.version.Major(), d.version.Minor()))
 		}
 	}
 	facts := capacity.HostFacts(host)

@@ -21,7 +21,7 @@ func Free(host *infrav1.ByoHost) bool {
 
 // Returning reports whether the host is being released and will be free as soon as that ends.
 func Returning(host *infrav1.ByoHost) bool {
-	return host.Releasing() && Alive(host) && !host.Spec.Cordoned &&
+	return host.Releasing() && Alive(host) && !host.Spec.Cordoned && host.Spec.SetAside == nil &&
 		host.Status.State != infrav1.HostQuarantined
 }
 
@@ -32,6 +32,8 @@ func unavailable(host *infrav1.ByoHost) Reason {
 		return beingReleased
 	case host.Status.State == infrav1.HostQuarantined:
 		return quarantined
+	case host.Spec.SetAside != nil && (host.Spec.Claim == nil || host.Releasing()):
+		return setAside
 	case host.Spec.Claim != nil, host.HeldByEarlierProvider():
 		return claimed
 	case !host.DeletionTimestamp.IsZero():

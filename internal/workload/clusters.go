@@ -45,7 +45,7 @@ func Connect(ctx context.Context, mgr ctrl.Manager) (clustercache.ClusterCache, 
 			QPS:       100,
 			Burst:     200,
 			Cache: clustercache.ClientCacheOptions{DisableFor: []client.Object{
-				&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &corev1.Namespace{},
+				&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &corev1.Namespace{}, &corev1.ServiceAccount{},
 				&appsv1.DaemonSet{}, &rbacv1.ClusterRoleBinding{},
 			}},
 		},
@@ -55,14 +55,17 @@ func Connect(ctx context.Context, mgr ctrl.Manager) (clustercache.ClusterCache, 
 // PendingForNode returns the Node that a pending certificate request asks to be, if any.
 func PendingForNode(object client.Object) []string {
 	csr, ok := object.(*certificatesv1.CertificateSigningRequest)
-	if !ok || !certrequest.Pending(csr) || csr.Spec.SignerName != certificatesv1.KubeAPIServerClientKubeletSignerName {
+	if !ok || !certrequest.Pending(csr) {
 		return nil
 	}
 	request, err := certrequest.Parse(csr)
 	if err != nil {
 		return nil
 	}
-	return []string{strings.TrimPrefix(request.Subject.CommonName, NodeUserPrefix)}
+	if name, ok := strings.CutPrefix(request.Subject.CommonName, NodeUserPrefix); ok {
+		return []string{name}
+	}
+	return nil
 }
 
 // Unreachable says that we have no connection to a Cluster, and what to look at.

@@ -13,7 +13,7 @@ import (
 
 // IsHost reports whether a Node is the one that the host of the same name registered.
 func IsHost(node *corev1.Node) bool {
-	return node.Spec.ProviderID == infrav1.ProviderID(node.Name)
+	return infrav1.IsProviderIDOf(node.Spec.ProviderID, node.Name)
 }
 
 // DeleteNode deletes a host's Node, and reports whether it is gone. A Node that only shares the host's

@@ -41,6 +41,7 @@ func Setup(mgr ctrl.Manager) error {
 		For(&infrav1.ByoCluster{}).
 		Watches(&clusterv1.Cluster{}, inNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&infrav1.ByoMachine{}, inNamespace, builder.WithPredicates(deletions)).
+		Watches(&infrav1.ByoHost{}, handler.EnqueueRequestsFromMapFunc(r.forZoneOf), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Complete(write.Reconciler(r.client, r))
 }
 
@@ -94,8 +95,13 @@ func (r *reconciler) finalize(ctx context.Context, byoCluster *infrav1.ByoCluste
 }
 
 func (r *reconciler) report(ctx context.Context, byoCluster *infrav1.ByoCluster, ready infrav1.Condition) error {
+	domains, err := r.failureDomains(ctx, byoCluster.Namespace)
+	if err != nil {
+		return err
+	}
 	return write.Status(ctx, r.client, byoCluster, func() {
 		status := &byoCluster.Status
+		status.FailureDomains = domains
 		status.Initialization.Provisioned = status.Initialization.Provisioned || ready.IsTrue()
 		status.Ready = status.Initialization.Provisioned
 		status.Conditions.Set(ready.At(byoCluster.Generation))

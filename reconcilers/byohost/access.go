@@ -16,7 +16,7 @@ import (
 
 // The manager must itself hold each right that it grants.
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;update;delete
-// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;list;watch;create;update;patch
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byohosts/finalizers,verbs=update
 
 // hostRules are all that a host may do. It cannot write its own spec or labels, so it can neither claim
@@ -38,13 +38,12 @@ func (r *reconciler) grantAccess(ctx context.Context, host *infrav1.ByoHost, lea
 	if host.Spec.EnrolmentID == "" {
 		return nil
 	}
-	if lease == nil {
-		lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: host.Namespace, Name: host.Name}}
-		if err := r.ensure(ctx, host, lease, func() {}); err != nil {
-			return err
-		}
-	} else if !isLeaseOf(host, lease) {
+	if lease != nil && !isLeaseOf(host, lease) {
 		return fmt.Errorf("a Lease named %s belongs to something else; if it stays, give the host another name", lease.Name)
+	}
+	lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: host.Namespace, Name: host.Name}}
+	if err := r.ensure(ctx, host, lease, func() {}); err != nil {
+		return err
 	}
 	name := metav1.ObjectMeta{Namespace: host.Namespace, Name: infrav1.HostUserPrefix + host.Name}
 	role := &rbacv1.Role{ObjectMeta: name}
@@ -61,7 +60,11 @@ func (r *reconciler) grantAccess(ctx context.Context, host *infrav1.ByoHost, lea
 // isLeaseOf keeps an enrolled host from inheriting the heartbeat of an earlier host of its name, and from
 // being given the Lease of some controller's leader election.
 func isLeaseOf(host *infrav1.ByoHost, lease *coordinationv1.Lease) bool {
-	return lease != nil && (host.Spec.EnrolmentID == "" || metav1.IsControlledBy(lease, host))
+	if lease == nil {
+		return false
+	}
+	restored := lease.Labels[infrav1.ManagedLabel] != "" && metav1.GetControllerOfNoCopy(lease) == nil
+	return host.Spec.EnrolmentID == "" || metav1.IsControlledBy(lease, host) || restored
 }
 
 func (r *reconciler) ensure(ctx context.Context, host *infrav1.ByoHost, object client.Object, fill func()) error {

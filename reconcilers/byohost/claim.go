@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/util/annotations"
@@ -17,9 +19,6 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/workload"
 	"github.com/fromzero-dev/fromzero/internal/write"
 )
-
-// nodeRetry is how often we look at a Node that a finalizer holds.
-const nodeRetry = 5 * time.Second
 
 // claimant is who holds a host's claim. Each part is nil when it is absent.
 type claimant struct {
@@ -94,17 +93,27 @@ func (r *reconciler) endClaim(ctx context.Context, s *scope) error {
 }
 
 func (r *reconciler) free(ctx context.Context, s *scope, cluster *clusterv1.Cluster) error {
+	if err := workload.DeleteJoinSecret(ctx, r.live, r.client, s.host); err != nil {
+		return err
+	}
 	if gone, err := r.deleteNode(ctx, s, cluster); err != nil || !gone {
 		return err
 	}
 	if s.host.ClaimPhase() != infrav1.ClaimReleased {
 		return nil
 	}
-	machine := s.host.Spec.Claim.Machine
-	if err := write.Object(ctx, r.client, s.host, s.host.ClearClaim); err != nil {
+	claim := *s.host.Spec.Claim
+	err := write.Object(ctx, r.client, s.host, func() {
+		s.host.ClearClaim()
+		if aside := s.host.Spec.SetAside; aside != nil {
+			aside.Until = new(metav1.NewTime(time.Now().Add(r.SetAsideFor)))
+		}
+	})
+	if err != nil {
 		return err
 	}
-	r.events.Eventf(s.host, nil, corev1.EventTypeNormal, "Released", "Release", "Clean again after Machine %s", machine)
+	releaseSeconds.Observe(time.Since(claim.ReleasingSince.Time).Seconds())
+	r.events.Eventf(s.host, nil, corev1.EventTypeNormal, "Released", "Release", "Clean again after Machine %s", claim.Machine)
 	return nil
 }
 
@@ -112,7 +121,15 @@ func (r *reconciler) deleteNode(ctx context.Context, s *scope, cluster *clusterv
 	if cluster == nil {
 		return true, nil
 	}
-	remote, err := r.clusters.GetUncachedClient(ctx, client.ObjectKeyFromObject(cluster))
+	key := client.ObjectKeyFromObject(cluster)
+	remote, err := r.clusters.GetUncachedClient(ctx, key)
+	if err == nil {
+		err = r.watchNodes(ctx, key)
+	}
+	// A host that failed to bring a new cluster up must not wait for that cluster.
+	if err != nil && !s.host.Spec.Claim.Joined && !ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false) {
+		return true, nil
+	}
 	if errors.Is(err, clustercache.ErrClusterNotConnected) {
 		s.waitsFor = fmt.Sprintf("a connection to cluster %s, to see that its Node is gone", cluster.Name)
 		return false, nil
@@ -122,7 +139,7 @@ func (r *reconciler) deleteNode(ctx context.Context, s *scope, cluster *clusterv
 	}
 	gone, err := workload.DeleteNode(ctx, remote, s.host.Name)
 	if err == nil && !gone {
-		s.waitsFor, s.retry = "its Node to lose its finalizers", nodeRetry
+		s.waitsFor = "its Node to lose its finalizers"
 	}
 	return gone, err
 }

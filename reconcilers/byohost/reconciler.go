@@ -10,10 +10,13 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/tools/events"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/lookup"
@@ -31,6 +34,8 @@ type Options struct {
 	HeartbeatTimeout time.Duration
 	// CleanupTimeout is how long a released host has to report itself clean before it is quarantined.
 	CleanupTimeout time.Duration
+	// SetAsideFor is how long a host that failed a claim is passed over.
+	SetAsideFor time.Duration
 }
 
 type reconciler struct {
@@ -41,6 +46,7 @@ type reconciler struct {
 	clusters   clustercache.ClusterCache
 	events     events.EventRecorder
 	heartbeats *heartbeats
+	controller controller.Controller
 }
 
 // scope is what one pass has learnt.
@@ -51,7 +57,6 @@ type scope struct {
 	alive bool
 	// waitsFor is what keeps a released host from being free, beside its agent.
 	waitsFor string
-	retry    time.Duration
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, host *infrav1.ByoHost) (ctrl.Result, error) {
@@ -63,11 +68,11 @@ func (r *reconciler) Reconcile(ctx context.Context, host *infrav1.ByoHost) (ctrl
 		return ctrl.Result{}, fmt.Errorf("reading the host's Lease: %w", err)
 	}
 	s := &scope{host: host, alive: isLeaseOf(host, lease) && r.heartbeats.alive(ctx, lease, placement.Alive(host))}
-	if s.claimant, err = findClaimant(ctx, r.client, host.Spec.Claim); err != nil {
+	// The labels come before the status that makes the host claimable.
+	if err := write.Object(ctx, r.client, host, func() { upkeep(host) }); err != nil {
 		return ctrl.Result{}, err
 	}
-	// The labels come before the status that makes the host claimable.
-	if err := write.Object(ctx, r.client, host, func() { mirrorInventory(host) }); err != nil {
+	if s.claimant, err = findClaimant(ctx, r.client, host.Spec.Claim); err != nil {
 		return ctrl.Result{}, err
 	}
 	// A failure here must not keep a dead host from being called dead.
@@ -78,10 +83,29 @@ func (r *reconciler) Reconcile(ctx context.Context, host *infrav1.ByoHost) (ctrl
 	if err := r.report(ctx, s); err != nil {
 		return ctrl.Result{}, err
 	}
-	if host.Status.State == infrav1.HostReleasing && host.ClaimPhase() != infrav1.ClaimReleased {
-		s.retry = max(r.cleanupTimeLeft(host), time.Millisecond)
+	return ctrl.Result{RequeueAfter: r.nextChange(host)}, failure
+}
+
+// upkeep makes the changes to a host that follow from the host alone.
+func upkeep(host *infrav1.ByoHost) {
+	mirrorInventory(host)
+	resumeEarlierRelease(host)
+	if aside := host.Spec.SetAside; aside != nil && aside.Until != nil && time.Now().After(aside.Until.Time) {
+		host.Spec.SetAside = nil
 	}
-	return ctrl.Result{RequeueAfter: s.retry}, failure
+}
+
+// resumeEarlierRelease takes over a release that another provider began. Those delete the ByoMachine
+// first, so there is none to adopt the host.
+func resumeEarlierRelease(host *infrav1.ByoHost) {
+	_, unregistering := host.Annotations[infrav1.UnregisteringAnnotation]
+	if last := host.Status.MachineRef; unregistering && host.HeldByEarlierProvider() && last != nil {
+		host.SetClaim(infrav1.HostClaim{
+			ID: string(uuid.NewUUID()), Joined: true, Cluster: host.Labels[clusterv1.ClusterNameLabel],
+			Namespace: last.Key(host.Namespace).Namespace, Machine: last.Name, ByoMachine: last.Name,
+		}, host.Spec.JoinMode)
+		host.BeginRelease()
+	}
 }
 
 func (r *reconciler) report(ctx context.Context, s *scope) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
@@ -45,7 +46,11 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 		return fmt.Errorf("indexing hosts by claimant: %w", err)
 	}
 	specOrPause := builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
-	return ctrl.NewControllerManagedBy(mgr).
+	if err := mgr.Add(census{cache: r.client}); err != nil {
+		return err
+	}
+	var err error
+	r.controller, err = ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1.ByoHost{}).
 		Owns(&rbacv1.Role{}).
 		Owns(&rbacv1.RoleBinding{}).
@@ -60,7 +65,20 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 			return nil
 		})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 16}).
-		Complete(write.Reconciler(r.client, r))
+		Build(write.Reconciler(r.client, r))
+	return err
+}
+
+// watchNodes wakes a released host when its Node goes, or comes back because its kubelet still runs.
+func (r *reconciler) watchNodes(ctx context.Context, cluster client.ObjectKey) error {
+	return r.clusters.Watch(ctx, cluster, clustercache.NewWatcher(clustercache.WatcherOptions{
+		Name: "byohost-nodes", Watcher: r.controller, Kind: &corev1.Node{},
+		Predicates: []predicate.Predicate{predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}},
+		EventHandler: handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, node client.Object) []ctrl.Request {
+			return lookup.Requests(ctx, r.client, &infrav1.ByoHostList{},
+				client.MatchingFields{claimantField: claimantKey("Node", cluster.Namespace, node.GetName())})
+		}),
+	}))
 }
 
 // leaseEvents wakes a host when it comes to life, and not at each heartbeat.
@@ -100,6 +118,7 @@ func claimants(object client.Object) []string {
 		claimantKey(clusterv1.ClusterKind, claim.Namespace, claim.Cluster),
 		claimantKey("Machine", claim.Namespace, claim.Machine),
 		claimantKey(infrav1.ByoMachineKind, claim.Namespace, claim.ByoMachine),
+		claimantKey("Node", claim.Namespace, host.Name),
 	}
 }
 

@@ -63,6 +63,8 @@ func (o Options) state(s *scope) (infrav1.HostState, string) {
 		return infrav1.HostInUse, "claimed by Machine " + claim.Machine
 	case claim != nil:
 		return infrav1.HostJoining, "claimed by Machine " + claim.Machine
+	case host.Spec.SetAside != nil:
+		return infrav1.HostSetAside, host.Spec.SetAside.Message + "; to try the host again now, remove spec.setAside"
 	case host.Spec.Cordoned:
 		return infrav1.HostCordoned, "spec.cordoned is set"
 	}
@@ -71,4 +73,15 @@ func (o Options) state(s *scope) (infrav1.HostState, string) {
 
 func (o Options) cleanupTimeLeft(host *infrav1.ByoHost) time.Duration {
 	return time.Until(host.Spec.Claim.ReleasingSince.Add(o.CleanupTimeout))
+}
+
+// nextChange is how long until the host's state changes with no event to say so, or 0 if it will not.
+func (o Options) nextChange(host *infrav1.ByoHost) time.Duration {
+	switch aside := host.Spec.SetAside; {
+	case host.Status.State == infrav1.HostReleasing && host.ClaimPhase() != infrav1.ClaimReleased:
+		return max(o.cleanupTimeLeft(host), time.Millisecond)
+	case aside != nil && aside.Until != nil:
+		return max(time.Until(aside.Until.Time), time.Millisecond)
+	}
+	return 0
 }

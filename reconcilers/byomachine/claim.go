@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -24,21 +25,32 @@ func (r *reconciler) claim(ctx context.Context, s *scope) error {
 	if err := s.parentsReady(); err != nil {
 		return err
 	}
-	switch spec := s.byoMachine.Spec; {
+	switch {
 	case s.host != nil && !s.host.Releasing():
 		return nil
-	case s.host != nil || spec.ProviderID != "":
+	case s.hadNode():
 		return wait{reason: infrav1.HostLostReason, message: "the machine no longer has its host; delete the Machine to get another"}
-	case !s.machine.DeletionTimestamp.IsZero():
-		return wait{reason: infrav1.WaitingForMachineReason, message: "the Machine is being deleted"}
-	case spec.JoinMode != infrav1.JoinModeTLSBootstrap:
-		return wait{reason: infrav1.InvalidSpecReason, message: "this release does not join hosts with kubeadm; set joinMode: tlsBootstrap in the ByoMachineTemplate"}
+	case s.byoMachine.Spec.ProviderID != "" || s.host != nil:
+		if err := r.withdraw(ctx, s); err != nil {
+			return err
+		}
+	}
+	if err := s.readyToClaim(); err != nil {
+		return err
 	}
 	promise, err := pools.Promise(ctx, r.client, s.machine)
 	if err != nil {
 		return fmt.Errorf("reading what the group promises: %w", err)
 	}
-	host, err := r.choose(ctx, s, promise)
+	demand, err := placement.NewDemand(s.byoMachine.Spec.ByoMachineConfig, promise)
+	if err != nil {
+		return wait{reason: infrav1.InvalidSpecReason, message: err.Error()}
+	}
+	hosts, err := pools.Hosts(ctx, r.client, s.byoMachine.Namespace)
+	if err != nil {
+		return err
+	}
+	host, err := r.choose(demand.For(s.machine.Spec), hosts)
 	if errors.As(err, new(wait)) {
 		// A choice that lost its race is withdrawn, so that the machine is seen to be waiting.
 		if err := write.Object(ctx, r.client, s.byoMachine, func() { s.byoMachine.Spec.Claim = nil }); err != nil {
@@ -48,7 +60,17 @@ func (r *reconciler) claim(ctx context.Context, s *scope) error {
 	if err != nil {
 		return err
 	}
-	return r.take(ctx, s, host, promise)
+	nodeLabels := labels.Merge(labels.Merge(capacity.HostLabels(host), promise.Labels), capacity.HostFacts(host))
+	err = r.take(ctx, s, host, func(claim *infrav1.HostClaim) {
+		claim.NodeLabels, claim.NodeTaints = nodeLabels, capacity.MergeTaints(host.Spec.Taints, promise.Taints)
+		claim.AwaitsGPUs = placement.AlwaysHasGPUs(demand, hosts)
+	})
+	if err != nil {
+		r.reservations.cancel(host)
+		return err
+	}
+	claimSeconds.Observe(time.Since(s.byoMachine.CreationTimestamp.Time).Seconds())
+	return nil
 }
 
 func (s *scope) parentsReady() error {
@@ -63,15 +85,27 @@ func (s *scope) parentsReady() error {
 	return nil
 }
 
-func (r *reconciler) choose(ctx context.Context, s *scope, promise capacity.Node) (*infrav1.ByoHost, error) {
-	demand, err := placement.NewDemand(s.byoMachine.Spec.ByoMachineConfig, promise)
-	if err != nil {
-		return nil, wait{reason: infrav1.InvalidSpecReason, message: err.Error()}
+// hadNode also asks the Machine's spec, where Cluster API records the same thing outside any status.
+func (s *scope) hadNode() bool {
+	return s.byoMachine.Status.Initialization.Provisioned || s.machine != nil && s.machine.Spec.ProviderID != ""
+}
+
+func (s *scope) usesKubeadm() bool { return s.byoMachine.Spec.JoinMode != infrav1.JoinModeTLSBootstrap }
+
+func (s *scope) readyToClaim() error {
+	switch bootstrap := s.machine.Spec.Bootstrap; {
+	case !s.machine.DeletionTimestamp.IsZero():
+		return wait{reason: infrav1.WaitingForMachineReason, message: "the Machine is being deleted"}
+	case s.usesKubeadm() && bootstrap.ConfigRef.Kind == infrav1.BootstrapKubeconfigKind:
+		return wait{reason: infrav1.InvalidSpecReason, message: "a BootstrapKubeconfig gives no kubeadm data; set joinMode: tlsBootstrap in the ByoMachineTemplate"}
+	case s.usesKubeadm() && bootstrap.DataSecretName == nil:
+		// It may be long in coming, as a worker's is until the control plane is up.
+		return wait{reason: infrav1.WaitingForBootstrapDataReason, message: "the Machine has no bootstrap data yet; see its BootstrapConfigReady condition"}
 	}
-	hosts, err := pools.Hosts(ctx, r.client, s.byoMachine.Namespace)
-	if err != nil {
-		return nil, err
-	}
+	return nil
+}
+
+func (r *reconciler) choose(demand placement.Demand, hosts []infrav1.ByoHost) (*infrav1.ByoHost, error) {
 	host, refusal, contested := r.reservations.choose(demand, hosts)
 	if host != nil {
 		return host, nil
@@ -86,30 +120,56 @@ func (r *reconciler) choose(ctx context.Context, s *scope, promise capacity.Node
 // take records the choice on the machine, then swaps the claim onto the host. Each write succeeds only on
 // the version that we read, so no host gets two machines; and whatever happens between the two, the
 // machine knows which host to look at.
-func (r *reconciler) take(ctx context.Context, s *scope, host *infrav1.ByoHost, promise capacity.Node) error {
-	id := string(uuid.NewUUID())
-	err := write.Object(ctx, r.client, s.byoMachine, func() {
-		controllerutil.AddFinalizer(s.byoMachine, infrav1.ByoMachineFinalizer)
-		s.byoMachine.Spec.Claim = &infrav1.MachineClaim{ID: id, Host: infrav1.Reference{Name: host.Name}}
+func (r *reconciler) take(ctx context.Context, s *scope, host *infrav1.ByoHost, complete func(*infrav1.HostClaim)) error {
+	byoMachine, claim := s.byoMachine, s.newClaim()
+	err := write.Object(ctx, r.client, byoMachine, func() {
+		if byoMachine.DeletionTimestamp.IsZero() {
+			controllerutil.AddFinalizer(byoMachine, infrav1.ByoMachineFinalizer)
+		}
+		byoMachine.Spec.Claim = &infrav1.MachineClaim{ID: claim.ID, Host: infrav1.Reference{Name: host.Name}}
+		if host.Namespace != byoMachine.Namespace {
+			byoMachine.Spec.Claim.Host.Namespace = host.Namespace
+		}
 	})
-	if err == nil {
-		err = write.Object(ctx, r.client, host, func() {
-			host.SetClaim(infrav1.HostClaim{
-				ID:         id,
-				Namespace:  s.byoMachine.Namespace,
-				Cluster:    s.cluster.Name,
-				Machine:    s.machine.Name,
-				ByoMachine: s.byoMachine.Name,
-				NodeLabels: labels.Merge(labels.Merge(capacity.HostLabels(host), promise.Labels), capacity.HostFacts(host)),
-				NodeTaints: capacity.MergeTaints(host.Spec.Taints, promise.Taints),
-			}, s.byoMachine.Spec.JoinMode)
-		})
-	}
 	if err != nil {
-		r.reservations.cancel(host)
+		return err
+	}
+	err = write.Object(ctx, r.client, host, func() {
+		complete(&claim)
+		host.SetClaim(claim, byoMachine.Spec.JoinMode)
+	})
+	if err != nil {
 		return err
 	}
 	s.host = host
-	r.events.Eventf(host, s.byoMachine, corev1.EventTypeNormal, "Claimed", "Claim", "Claimed by Machine %s", s.machine.Name)
+	r.events.Eventf(host, byoMachine, corev1.EventTypeNormal, "Claimed", "Claim", "Claimed by Machine %s", claim.Machine)
 	return nil
+}
+
+func (s *scope) newClaim() infrav1.HostClaim {
+	claim := infrav1.HostClaim{
+		ID:         string(uuid.NewUUID()),
+		Namespace:  s.byoMachine.Namespace,
+		Cluster:    s.byoMachine.Labels[clusterv1.ClusterNameLabel],
+		Machine:    s.byoMachine.Name,
+		ByoMachine: s.byoMachine.Name,
+	}
+	if s.machine != nil {
+		claim.Machine = s.machine.Name
+	}
+	return claim
+}
+
+// withdraw gives up a host that never became the machine's Node, so that another can be tried.
+func (r *reconciler) withdraw(ctx context.Context, s *scope) error {
+	if s.host != nil {
+		if err := r.revokeCredentials(ctx, s); err != nil {
+			return err
+		}
+	}
+	err := write.Object(ctx, r.client, s.byoMachine, func() { s.byoMachine.Spec.Claim, s.byoMachine.Spec.ProviderID = nil, "" })
+	if err == nil {
+		s.host = nil
+	}
+	return err
 }

@@ -1,9 +1,11 @@
 package byomachine
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base32"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -17,27 +19,42 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/bootstraptoken"
 	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/workload"
 	"github.com/fromzero-dev/fromzero/internal/write"
 )
 
 const (
 	joinTokenTTL = 15 * time.Minute
 	// joinTokenGroup may ask for certificates. Nothing approves them but approveKubelet.
-	joinTokenGroup = "system:bootstrappers:fromzero" //nolint:gosec // A group's name.
+	joinTokenGroup = "system:bootstrappers:fromzero"
 )
 
-// offerCredentials gives the host a token of the workload cluster, and keeps that token alive.
+// offerCredentials gives the host its join Secret, and keeps the token in it alive. The token in kubeadm's
+// data is the kubeadm bootstrap provider's to keep.
 func (r *reconciler) offerCredentials(ctx context.Context, s *scope, remote client.Client) error {
 	secret, err := r.ensureJoinSecret(ctx, s, remote)
 	if err != nil {
 		return err
 	}
-	if err := keepToken(ctx, remote, bootstraptoken.Parse(string(secret.Data[infrav1.JoinTokenKey])), s.host); err != nil {
-		return fmt.Errorf("keeping the join token in cluster %s: %w", s.cluster.Name, err)
+	if !s.usesKubeadm() {
+		if err := keepToken(ctx, remote, bootstraptoken.Parse(string(secret.Data[infrav1.JoinTokenKey])), s.host); err != nil {
+			return fmt.Errorf("keeping the join token in cluster %s: %w", s.cluster.Name, err)
+		}
 	}
 	return write.Object(ctx, r.client, s.host, func() {
 		s.host.Spec.BootstrapSecret = &infrav1.Reference{Kind: "Secret", Namespace: secret.Namespace, Name: secret.Name}
+		s.host.Spec.Claim.JoiningSince = cmp.Or(s.host.Spec.Claim.JoiningSince, new(metav1.Now()))
 	})
+}
+
+// revokeCredentials takes back all that the host was given for a claim that ends.
+func (r *reconciler) revokeCredentials(ctx context.Context, s *scope) error {
+	if !s.usesKubeadm() {
+		r.tidyCluster(ctx, s, func(remote client.Client) error {
+			return errors.Join(revokeToken(ctx, remote, s.host), client.IgnoreNotFound(remote.Delete(ctx, proxyToken(s.host))))
+		})
+	}
+	return workload.DeleteJoinSecret(ctx, r.live, r.client, s.host)
 }
 
 func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.Token, host *infrav1.ByoHost) error {
@@ -47,7 +64,7 @@ func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.T
 	case err != nil:
 		return err
 	case stored == nil:
-		if err := remote.Create(ctx, bootstrapperBinding()); client.IgnoreAlreadyExists(err) != nil {
+		if err := remote.Create(ctx, binding("system:node-bootstrapper", rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: joinTokenGroup})); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
 		return remote.Create(ctx, wanted)
@@ -85,10 +102,11 @@ func isTokenOf(host *infrav1.ByoHost, secret *corev1.Secret) bool {
 	return string(secret.Data[tokenapi.BootstrapTokenDescriptionKey]) == tokenDescription(host)
 }
 
-func bootstrapperBinding() *rbacv1.ClusterRoleBinding {
+// binding gives a subject one of the roles that every cluster has.
+func binding(role string, subject rbacv1.Subject) *rbacv1.ClusterRoleBinding {
 	return &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "fromzero:node-bootstrapper"},
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "system:node-bootstrapper"},
-		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: joinTokenGroup}},
+		ObjectMeta: metav1.ObjectMeta{Name: "fromzero:" + strings.TrimPrefix(role, "system:")},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
+		Subjects:   []rbacv1.Subject{subject},
 	}
 }

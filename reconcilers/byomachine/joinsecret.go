@@ -3,10 +3,12 @@ package byomachine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -17,11 +19,9 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/workload"
 )
 
-// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byomachines/finalizers,verbs=update
-
 // ensureJoinSecret writes, once for each claim, all that the host needs to start kubelet.
 func (r *reconciler) ensureJoinSecret(ctx context.Context, s *scope, remote client.Client) (*corev1.Secret, error) {
-	secret := joinSecret(s.host)
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.host.Namespace, Name: infrav1.JoinSecretName(s.host.Name)}}
 	_, err := controllerutil.CreateOrUpdate(ctx, r.client, secret, func() (err error) {
 		if string(secret.Data[infrav1.JoinClaimIDKey]) == s.host.Spec.Claim.ID {
 			return nil
@@ -30,30 +30,52 @@ func (r *reconciler) ensureJoinSecret(ctx context.Context, s *scope, remote clie
 			return err
 		}
 		secret.Type = clusterv1.ClusterSecretType
-		secret.Labels = map[string]string{infrav1.ManagedLabel: "true", clusterv1.ClusterNameLabel: s.cluster.Name}
+		secret.Labels = map[string]string{infrav1.ManagedLabel: "true"}
 		secret.OwnerReferences = nil
-		return controllerutil.SetControllerReference(s.byoMachine, secret, r.client.Scheme())
+		return controllerutil.SetControllerReference(s.host, secret, r.client.Scheme())
 	})
 	return secret, err
 }
 
-func (r *reconciler) deleteJoinSecret(ctx context.Context, host *infrav1.ByoHost) error {
-	// Read live and deleted by version: on a stale view of the host, it could be the next claim's.
-	secret, err := lookup.Find[corev1.Secret](ctx, r.live, client.ObjectKeyFromObject(joinSecret(host)))
-	if secret != nil && host.HoldsClaim(string(secret.Data[infrav1.JoinClaimIDKey])) {
-		err = client.IgnoreNotFound(r.client.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion}))
+func (r *reconciler) joinData(ctx context.Context, s *scope, remote client.Client) (map[string][]byte, error) {
+	installation, err := r.installation(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	var data map[string][]byte
+	if s.usesKubeadm() {
+		data, err = r.kubeadmData(ctx, s)
+	} else {
+		data, err = r.tlsBootstrapData(ctx, s, remote)
 	}
 	if err != nil {
-		return fmt.Errorf("deleting the join Secret: %w", err)
+		return nil, err
 	}
-	return nil
+	maps.Copy(data, installation)
+	data[infrav1.JoinClaimIDKey] = []byte(s.host.Spec.Claim.ID)
+	return data, nil
 }
 
-func joinSecret(host *infrav1.ByoHost) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: host.Namespace, Name: infrav1.JoinSecretName(host.Name)}}
+// kubeadmData copies the Machine's bootstrap data, since a host can read no Secret but its own.
+func (r *reconciler) kubeadmData(ctx context.Context, s *scope) (map[string][]byte, error) {
+	name := ptr.Deref(s.machine.Spec.Bootstrap.DataSecretName, "")
+	source, err := lookup.Find[corev1.Secret](ctx, r.live, client.ObjectKey{Namespace: s.machine.Namespace, Name: name})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("reading the Machine's data Secret: %w", err)
+	case source == nil || len(source.Data[infrav1.DataSecretKey]) == 0:
+		return nil, wait{reason: infrav1.WaitingForBootstrapDataReason, retry: 30 * time.Second,
+			message: fmt.Sprintf("the Machine's data Secret %q is missing or has no key %q", name, infrav1.DataSecretKey)}
+	case string(source.Data["format"]) == "ignition":
+		return nil, wait{reason: infrav1.InvalidSpecReason, message: "the bootstrap data is for Ignition; set format: cloud-config in the kubeadm config"}
+	}
+	return map[string][]byte{
+		infrav1.JoinCloudConfigKey: source.Data[infrav1.DataSecretKey],
+		infrav1.JoinEndpointKey:    []byte(s.cluster.Spec.ControlPlaneEndpoint.Host),
+	}, nil
 }
 
-func (r *reconciler) joinData(ctx context.Context, s *scope, remote client.Client) (map[string][]byte, error) {
+func (r *reconciler) tlsBootstrapData(ctx context.Context, s *scope, remote client.Client) (map[string][]byte, error) {
 	endpoint, err := r.endpoint(ctx, s)
 	if err != nil {
 		return nil, err
@@ -67,17 +89,17 @@ func (r *reconciler) joinData(ctx context.Context, s *scope, remote client.Clien
 	if err != nil {
 		return nil, err
 	}
-	kubeletConfig, err := workload.KubeletConfig(ctx, remote)
+	kubeletConfig, err := workload.KubeletConfig(ctx, remote, s.machine.Spec.Version)
 	if err != nil {
 		return nil, err
 	}
-	return map[string][]byte{
-		infrav1.JoinClaimIDKey:       []byte(s.host.Spec.Claim.ID),
+	data := map[string][]byte{
 		infrav1.JoinTokenKey:         []byte(token.Bearer()),
 		infrav1.JoinCAKey:            endpoint.CA,
 		infrav1.JoinKubeconfigKey:    kubeconfig,
 		infrav1.JoinKubeletConfigKey: kubeletConfig,
-	}, nil
+	}
+	return data, addKubeProxy(ctx, s, remote, endpoint, data)
 }
 
 // endpoint is where the Node reaches its cluster: as the Machine's bootstrap data says, if that is ours.

@@ -29,6 +29,10 @@ import (
 type Options struct {
 	// CleanupTimeout is how long a deleted machine waits for its host to report itself clean.
 	CleanupTimeout time.Duration
+	// JoinTimeout is how long a host has to register its Node.
+	JoinTimeout time.Duration
+	// GPUTimeout is how long a Node has to offer its GPUs.
+	GPUTimeout time.Duration
 }
 
 type reconciler struct {
@@ -49,6 +53,8 @@ type scope struct {
 	cluster    *clusterv1.Cluster
 	// host holds the machine's claim.
 	host *infrav1.ByoHost
+	// recheck is when to look again at a machine that waits for nothing.
+	recheck time.Duration
 }
 
 // wait is how a step says that the next cannot run yet. It becomes the Ready condition.
@@ -70,14 +76,20 @@ func (r *reconciler) Reconcile(ctx context.Context, byoMachine *infrav1.ByoMachi
 			byoMachine.Status.Conditions.Set(infrav1.Paused(true).At(byoMachine.Generation))
 		})
 	}
-	if !byoMachine.DeletionTimestamp.IsZero() {
-		if err = r.release(ctx, s); err == nil {
-			return ctrl.Result{}, nil
-		}
-	} else if err = r.claim(ctx, s); err == nil {
-		err = r.join(ctx, s)
+	steps := []func(context.Context, *scope) error{r.adopt, r.claim, r.join, r.tend}
+	deleted := !byoMachine.DeletionTimestamp.IsZero()
+	if deleted {
+		steps = []func(context.Context, *scope) error{r.adopt, r.release}
 	}
-	return r.report(ctx, s, err)
+	for _, step := range steps {
+		if err := step(ctx, s); err != nil {
+			return r.report(ctx, s, err)
+		}
+	}
+	if deleted {
+		return ctrl.Result{}, nil
+	}
+	return r.report(ctx, s, nil)
 }
 
 func (r *reconciler) gather(ctx context.Context, byoMachine *infrav1.ByoMachine) (*scope, error) {

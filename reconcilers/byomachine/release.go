@@ -35,11 +35,8 @@ func (r *reconciler) releaseHost(ctx context.Context, s *scope) error {
 			return err
 		}
 	}
-	if !s.host.Spec.Claim.Joined {
-		if err := r.deleteJoinSecret(ctx, s.host); err != nil {
-			return err
-		}
-		r.tidyCluster(ctx, s, func(remote client.Client) error { return revokeToken(ctx, remote, s.host) })
+	if err := r.revokeCredentials(ctx, s); err != nil {
+		return err
 	}
 	left := time.Until(s.host.Spec.Claim.ReleasingSince.Add(r.CleanupTimeout))
 	if s.host.ClaimPhase() != infrav1.ClaimReleased && left > 0 {

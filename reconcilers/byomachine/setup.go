@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -46,14 +48,26 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &infrav1.ByoMachine{}, hostField, chosenHost); err != nil {
 		return fmt.Errorf("indexing machines by host: %w", err)
 	}
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &infrav1.ByoHost{}, earlierClaimField, earlierClaim); err != nil {
+		return fmt.Errorf("indexing hosts by earlier claim: %w", err)
+	}
+	if err := mgr.Add(census{cache: r.client}); err != nil {
+		return err
+	}
 	ofCluster := func(ctx context.Context, cluster client.Object) []ctrl.Request {
 		return lookup.Requests(ctx, r.client, &infrav1.ByoMachineList{}, lookup.InCluster(cluster)...)
 	}
 	waiting := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
+		if host, ok := object.(*infrav1.ByoHost); ok {
+			return r.onHost(ctx, host.ClaimNamespace(), noHost)
+		}
 		return r.onHost(ctx, object.GetNamespace(), noHost)
 	})
 	holder := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, host client.Object) []ctrl.Request {
-		return r.onHost(ctx, host.GetNamespace(), host.GetName())
+		return r.onHost(ctx, metav1.NamespaceAll, host.GetName())
+	})
+	ofJoinSecret := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, secret client.Object) []ctrl.Request {
+		return r.onHost(ctx, metav1.NamespaceAll, strings.TrimPrefix(secret.GetName(), infrav1.JoinSecretName("")))
 	})
 	ofMachine := util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind(infrav1.ByoMachineKind))
 	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
@@ -62,7 +76,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 	var err error
 	r.controller, err = ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1.ByoMachine{}).
-		Owns(&corev1.Secret{}).
+		Watches(&corev1.Secret{}, ofJoinSecret).
 		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(ofMachine), specChanged).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(ofCluster), builder.WithPredicates(clusterChanged())).
 		Watches(&infrav1.ByoHost{}, holder).
@@ -90,9 +104,11 @@ func (r *reconciler) watchCluster(ctx context.Context, cluster client.ObjectKey)
 			}),
 		}))
 	}
-	comesOrGoes := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() }}
+	nodeChanged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || offersGPUs(e.ObjectOld) != offersGPUs(e.ObjectNew)
+	}}
 	return errors.Join(
-		watch("byomachine-nodes", &corev1.Node{}, func(node client.Object) []string { return []string{node.GetName()} }, comesOrGoes),
+		watch("byomachine-nodes", &corev1.Node{}, func(node client.Object) []string { return []string{node.GetName()} }, nodeChanged),
 		watch("byomachine-csrs", &certificatesv1.CertificateSigningRequest{}, workload.PendingForNode),
 	)
 }

@@ -1,11 +1,13 @@
 package byomachine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -22,6 +24,10 @@ func (r *reconciler) report(ctx context.Context, s *scope, outcome error) (ctrl.
 		return ctrl.Result{}, outcome
 	}
 	ready := infrav1.TrueCondition(infrav1.ReadyCondition, infrav1.ReadyReason)
+	if s.host != nil {
+		// The agent names here the bootstrap data that it did not run.
+		ready.Message = s.host.Status.Conditions.Get(infrav1.NodeBootstrapSucceededCondition).Message
+	}
 	waiting, waits := errors.AsType[wait](outcome)
 	switch {
 	case waits:
@@ -30,7 +36,7 @@ func (r *reconciler) report(ctx context.Context, s *scope, outcome error) (ctrl.
 		ready = infrav1.FalseCondition(infrav1.ReadyCondition, clusterv1.InternalErrorReason, outcome.Error())
 	}
 	err := write.Status(ctx, r.client, s.byoMachine, func() { s.setStatus(ready) })
-	return ctrl.Result{RequeueAfter: waiting.retry}, errors.Join(outcome, err)
+	return ctrl.Result{RequeueAfter: cmp.Or(waiting.retry, s.recheck)}, errors.Join(outcome, err)
 }
 
 func (s *scope) setStatus(ready infrav1.Condition) {
@@ -39,11 +45,15 @@ func (s *scope) setStatus(ready infrav1.Condition) {
 	status.Conditions.Set(ready.As(infrav1.HostReadyCondition).At(generation))
 	status.Conditions.Set(infrav1.Paused(false).At(generation))
 	if s.host == nil {
+		if !s.hadNode() {
+			status.HostInfo, status.Addresses, status.FailureDomain = infrav1.HostInfo{}, nil, ""
+		}
 		return
 	}
 	status.HostInfo = s.host.Status.HostInfo
 	status.Addresses = addresses(s.host)
-	if s.host.Spec.Claim.Joined {
+	status.FailureDomain = s.host.Labels[corev1.LabelTopologyZone]
+	if s.host.Spec.Claim.Joined && !s.host.Releasing() {
 		status.Initialization.Provisioned, status.Ready = true, true
 		status.NodeRef = &infrav1.Reference{APIVersion: "v1", Kind: "Node", Name: s.host.Name}
 	}

@@ -1,5 +1,5 @@
 // Package hostcsr enrols hosts: it checks each certificate request made with an enrolment token, creates
-// the ByoHost, and approves the request.
+// the ByoHost, and approves the request. It also renews the certificates of enrolled hosts.
 package hostcsr
 
 import (
@@ -45,6 +45,9 @@ type refusal struct{ error }
 // Setup adds the reconciler to a manager. It has one worker, which keeps host names unique across namespaces.
 func Setup(mgr ctrl.Manager, options Options) error {
 	r := &reconciler{Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader()}
+	if err := setupRenewal(mgr); err != nil {
+		return err
+	}
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("hostcsr").
 		For(&certificatesv1.CertificateSigningRequest{}).
@@ -86,7 +89,7 @@ func (r *reconciler) enrol(ctx context.Context, csr *certificatesv1.CertificateS
 	if err := r.live.List(ctx, &namesakes, client.MatchingFields{"metadata.name": host.Name}); err != nil {
 		return fmt.Errorf("looking for hosts named %s: %w", host.Name, err)
 	}
-	if err := nameTaken(host, namesakes.Items); err != nil {
+	if err := nameTaken(host, namesakes.Items, issuer.Spec.ReadmitHosts); err != nil {
 		return refusal{err}
 	}
 	if len(namesakes.Items) == 0 {

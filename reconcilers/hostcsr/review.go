@@ -15,6 +15,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/certrequest"
+	"github.com/fromzero-dev/fromzero/internal/placement"
 )
 
 const maxLifetime = 10 * 365 * 24 * time.Hour
@@ -33,16 +34,8 @@ func review(csr *certificatesv1.CertificateSigningRequest, issuer *infrav1.Boots
 		return nil, fmt.Errorf("%q cannot name a Node: a hostname has at most 63 lower-case letters, digits, dots and hyphens", name)
 	}
 	id := infrav1.EnrolmentID(request.RawSubjectPublicKeyInfo)
-	identity := certrequest.Identity{
-		Signer: certificatesv1.KubeAPIServerClientSignerName,
-		User:   infrav1.HostUserPrefix + name,
-		Groups: []string{infrav1.HostsGroup, infrav1.EnrolmentGroup(id)},
-	}
-	if err := identity.Check(csr); err != nil {
+	if err := checkIdentity(csr, name, id); err != nil {
 		return nil, err
-	}
-	if seconds := csr.Spec.ExpirationSeconds; seconds != nil && time.Duration(*seconds)*time.Second > maxLifetime {
-		return nil, errors.New("a host's certificate lasts at most ten years")
 	}
 	if namespace := csr.Annotations[infrav1.EnrolNamespaceAnnotation]; namespace != issuer.Namespace {
 		return nil, fmt.Errorf("this token enrols hosts in namespace %q, not %q; leave out --namespace", issuer.Namespace, namespace)
@@ -55,6 +48,18 @@ func review(csr *certificatesv1.CertificateSigningRequest, issuer *infrav1.Boots
 		ObjectMeta: metav1.ObjectMeta{Namespace: issuer.Namespace, Name: name, Labels: hostLabels},
 		Spec:       infrav1.ByoHostSpec{EnrolmentID: id},
 	}, nil
+}
+
+// checkIdentity returns how a request differs from the one certificate that a host may have.
+func checkIdentity(csr *certificatesv1.CertificateSigningRequest, hostName, enrolmentID string) error {
+	if seconds := csr.Spec.ExpirationSeconds; seconds != nil && time.Duration(*seconds)*time.Second > maxLifetime {
+		return errors.New("a host's certificate lasts at most ten years")
+	}
+	return certrequest.Identity{
+		Signer: certificatesv1.KubeAPIServerClientSignerName,
+		User:   infrav1.HostUserPrefix + hostName,
+		Groups: []string{infrav1.HostsGroup, infrav1.EnrolmentGroup(enrolmentID)},
+	}.Check(csr)
 }
 
 // allowedLabels joins the labels that a host asks for with those that its token gives.
@@ -85,13 +90,19 @@ func allowedLabels(asked string, token infrav1.BootstrapKubeconfigSpec) (map[str
 
 // nameTaken returns why a host may not have its name, given the hosts of that name in any namespace.
 // An object that an operator made ahead of the host is there to be taken.
-func nameTaken(host *infrav1.ByoHost, namesakes []infrav1.ByoHost) error {
+func nameTaken(host *infrav1.ByoHost, namesakes []infrav1.ByoHost, readmit bool) error {
 	for i := range namesakes {
-		other := &namesakes[i]
-		awaited := other.Spec.EnrolmentID == "" && other.Spec.Claim == nil && !other.HeldByEarlierProvider()
-		if other.Namespace != host.Namespace || !awaited && other.Spec.EnrolmentID != host.Spec.EnrolmentID {
-			return fmt.Errorf("a host named %s is already enrolled; rename this one or, if it is the same machine, run: kubectl delete byohost %s -n %s",
-				host.Name, host.Name, other.Namespace)
+		switch other := &namesakes[i]; {
+		case other.Namespace != host.Namespace:
+			return fmt.Errorf("a host named %s is already enrolled in another namespace; rename this one", host.Name)
+		case other.Spec.EnrolmentID == host.Spec.EnrolmentID:
+		case other.Spec.EnrolmentID == "" && other.Spec.Claim == nil && !other.HeldByEarlierProvider():
+		case readmit && !placement.Alive(other):
+		case readmit:
+			return fmt.Errorf("a host named %s is already enrolled and has a heartbeat; stop its agent and wait for it to be Unreachable", host.Name)
+		default:
+			return fmt.Errorf("a host named %s is already enrolled; rename this one or, if it is the same machine, "+
+				"use a BootstrapKubeconfig with spec.readmitHosts or run: kubectl delete byohost %s -n %s", host.Name, host.Name, host.Namespace)
 		}
 	}
 	return nil

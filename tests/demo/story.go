@@ -100,8 +100,11 @@ func (s *story) applyWrongKeys(ctx context.Context) error {
 func (s *story) showCapacity(ctx context.Context) error {
 	return await(ctx, func(ctx context.Context) error {
 		stored, err := s.Group(ctx, group)
-		if err != nil || stored.Annotations[capacityPrefix+"gpu-count"] != "1" {
-			return errors.Join(err, fmt.Errorf("no GPU among %v", stored.Annotations))
+		if err != nil {
+			return err
+		}
+		if stored.Annotations[capacityPrefix+"gpu-count"] != "1" {
+			return fmt.Errorf("no GPU among %v", stored.Annotations)
 		}
 		for _, key := range slices.Sorted(maps.Keys(stored.Annotations)) {
 			if strings.HasPrefix(key, capacityPrefix) {
@@ -161,8 +164,11 @@ func (s *story) awaitPod(ctx context.Context) error {
 		s.node = pods[0].Spec.NodeName
 		node, nodeErr := s.Node(ctx, s.node)
 		host, hostErr := s.Host(ctx, s.node)
+		if err := errors.Join(nodeErr, hostErr); err != nil {
+			return err
+		}
 		if !noderefutil.IsNodeReady(node) || host.Status.State != infrav1.HostInUse {
-			return errors.Join(nodeErr, hostErr, fmt.Errorf("host %s is %s", s.node, host.Status.State))
+			return fmt.Errorf("host %s is %s", s.node, host.Status.State)
 		}
 		say(fmt.Sprintf("Node %s (%s) is Ready, and pod %s is bound to it.", node.Name, node.Spec.ProviderID, pods[0].Name))
 		return nil

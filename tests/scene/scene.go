@@ -121,20 +121,17 @@ func (s *Scene) Scale(ctx context.Context, group string, replicas int) error {
 
 // Host reads a ByoHost.
 func (s *Scene) Host(ctx context.Context, name string) (*infrav1.ByoHost, error) {
-	host := &infrav1.ByoHost{}
-	return host, s.Lab.Client.Get(ctx, s.Key(name), host)
+	return get[infrav1.ByoHost](ctx, s.Lab.Client, s.Key(name))
 }
 
 // Group reads a MachineDeployment.
 func (s *Scene) Group(ctx context.Context, name string) (*clusterv1.MachineDeployment, error) {
-	group := &clusterv1.MachineDeployment{}
-	return group, s.Lab.Client.Get(ctx, s.Key(name), group)
+	return get[clusterv1.MachineDeployment](ctx, s.Lab.Client, s.Key(name))
 }
 
 // Node reads a Node of the workload cluster.
 func (s *Scene) Node(ctx context.Context, name string) (*corev1.Node, error) {
-	node := &corev1.Node{}
-	return node, s.Workload.Client.Get(ctx, client.ObjectKey{Name: name}, node)
+	return get[corev1.Node](ctx, s.Workload.Client, client.ObjectKey{Name: name})
 }
 
 // Hosts lists the ByoHosts.
@@ -156,4 +153,15 @@ func (s *Scene) ByoMachines(ctx context.Context) ([]infrav1.ByoMachine, error) {
 	var list infrav1.ByoMachineList
 	err := s.Lab.Client.List(ctx, &list, client.InNamespace(s.Namespace))
 	return list.Items, err
+}
+
+func get[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, key client.ObjectKey) (P, error) {
+	object := P(new(T))
+	if err := reader.Get(ctx, key, object); err != nil {
+		return nil, err
+	}
+	return object, nil
 }

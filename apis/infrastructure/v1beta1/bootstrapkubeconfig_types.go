@@ -37,6 +37,11 @@ type BootstrapKubeconfigSpec struct {
 	// +kubebuilder:validation:Maximum=604800
 	TokenTTLSeconds int32 `json:"tokenTTLSeconds,omitempty"`
 
+	// readmitHosts lets the token take the name of a host in this namespace that has no heartbeat, with its
+	// claim. Set it only to bring agents over from another provider or another management cluster.
+	// +optional
+	ReadmitHosts bool `json:"readmitHosts,omitempty"`
+
 	// hostLabels are given to each host that enrols with this token. A host's --label may not contradict them.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64

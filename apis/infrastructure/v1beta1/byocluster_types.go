@@ -52,7 +52,7 @@ type ByoClusterStatus struct {
 	// +optional
 	Ready bool `json:"ready,omitempty"`
 
-	// failureDomains is a list, as the v1beta2 contract has it. It is not filled.
+	// failureDomains are the values of the hosts' topology.kubernetes.io/zone label.
 	// +optional
 	// +listType=map
 	// +listMapKey=name

@@ -15,7 +15,7 @@ func (h *ByoHost) SetClaim(claim HostClaim, mode JoinMode) {
 	h.Spec.Claim = &claim
 	h.Spec.JoinMode = mode
 	metav1.SetMetaDataLabel(&h.ObjectMeta, clusterv1.ClusterNameLabel, claim.Cluster)
-	metav1.SetMetaDataLabel(&h.ObjectMeta, AttachedByoMachineLabel, shortLabel(claim.Namespace+"."+claim.ByoMachine))
+	metav1.SetMetaDataLabel(&h.ObjectMeta, AttachedByoMachineLabel, AttachedByoMachine(claim.Namespace, claim.ByoMachine))
 }
 
 // BeginRelease asks the agent to clean the host. The claim stays until it has.
@@ -33,6 +33,22 @@ func (h *ByoHost) ClearClaim() {
 	h.Spec.BootstrapSecret = nil
 	delete(h.Labels, clusterv1.ClusterNameLabel)
 	delete(h.Labels, AttachedByoMachineLabel)
+	for _, key := range legacyClaimAnnotations {
+		delete(h.Annotations, key)
+	}
+	h.Spec.LegacyHostSpec = LegacyHostSpec{}
+}
+
+// Shared reports whether machines of every namespace may claim the host.
+func (h *ByoHost) Shared() bool { return h.Labels[SharedLabel] == "true" }
+
+// ClaimNamespace is the namespace whose machines may claim the host. For a shared host it is empty,
+// which lists them all.
+func (h *ByoHost) ClaimNamespace() string {
+	if h.Shared() {
+		return metav1.NamespaceAll
+	}
+	return h.Namespace
 }
 
 // HoldsClaim reports whether the host's claim has this ID.
@@ -66,8 +82,9 @@ func (h *ByoHost) Resources() corev1.ResourceList {
 	return h.Spec.Capacity
 }
 
-// shortLabel fits a name into a label value, and keeps long names apart by a hash.
-func shortLabel(name string) string {
+// AttachedByoMachine is the value of AttachedByoMachineLabel for a ByoMachine. A hash keeps long names apart.
+func AttachedByoMachine(namespace, byoMachine string) string {
+	name := namespace + "." + byoMachine
 	if len(name) <= validation.LabelValueMaxLength {
 		return name
 	}

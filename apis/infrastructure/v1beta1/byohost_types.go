@@ -16,6 +16,11 @@ type ByoHostSpec struct {
 	// +optional
 	Cordoned bool `json:"cordoned,omitempty"`
 
+	// setAside keeps a host that failed a claim from the next ones. Set by the manager; remove it to try
+	// the host again at once.
+	// +optional
+	SetAside *SetAside `json:"setAside,omitempty"`
+
 	// labels are put on the host's Node at each claim. Selectors match metadata.labels, not these.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=256
@@ -52,6 +57,23 @@ type ByoHostSpec struct {
 	JoinMode JoinMode `json:"joinMode,omitempty"`
 
 	LegacyHostSpec `json:",inline"`
+}
+
+// SetAside says why a host is passed over, and for how long.
+type SetAside struct {
+	// reason is JoinFailed, JoinTimeout or GPUsNotOffered.
+	// +required
+	// +kubebuilder:validation:MaxLength=64
+	Reason string `json:"reason"`
+
+	// message is what went wrong.
+	// +optional
+	// +kubebuilder:validation:MaxLength=20480
+	Message string `json:"message,omitempty"`
+
+	// until is when the host is tried again. It is set when the claim ends.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
 }
 
 // HostClaim is the host's half of a claim.
@@ -94,6 +116,14 @@ type HostClaim struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	NodeTaints []corev1.Taint `json:"nodeTaints,omitempty"`
+
+	// awaitsGPUs is true until the Node offers the GPUs that its group promised.
+	// +optional
+	AwaitsGPUs bool `json:"awaitsGPUs,omitempty"`
+
+	// joiningSince is when the host was given all that it needs to join.
+	// +optional
+	JoiningSince *metav1.Time `json:"joiningSince,omitempty"`
 
 	// joined is true once the Node has registered and the join credentials are revoked.
 	// +optional
@@ -139,11 +169,28 @@ type ByoHostStatus struct {
 	// +optional
 	SkipInstallation bool `json:"skipInstallation,omitempty"`
 
+	// kubeletVersion is that of the kubelet on the host, if it has one. Set by the agent.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	KubeletVersion string `json:"kubeletVersion,omitempty"`
+
+	// hasKubeProxy says that the kube-proxy program is on the host. Set by the agent.
+	// +optional
+	HasKubeProxy bool `json:"hasKubeProxy,omitempty"`
+
+	// gpuSoftware says which of the software that NVIDIA GPUs need is on the host. Set by the agent.
+	// +optional
+	GPUSoftware GPUSoftware `json:"gpuSoftware,omitzero"`
+
+	// renewal is how the agent gets its next certificate, with no right to ask the API server itself.
+	// +optional
+	Renewal Renewal `json:"renewal,omitzero"`
+
 	// progress is how far the host has come with its latest claim. Set by the agent.
 	// +optional
 	Progress ClaimProgress `json:"progress,omitzero"`
 
-	// conditions are K8sNodeBootstrapSucceeded, set by the agent, and AgentConnected, Available and
+	// conditions are K8sNodeBootstrapSucceeded and TrustStoreIntact, set by the agent, and AgentConnected, Available and
 	// Paused, set by the manager.
 	// +optional
 	Conditions Conditions `json:"conditions,omitempty"`
@@ -152,7 +199,7 @@ type ByoHostStatus struct {
 }
 
 // HostState is a host's place in its life.
-// +kubebuilder:validation:Enum=Ready;Joining;InUse;Releasing;Quarantined;Cordoned;Unreachable
+// +kubebuilder:validation:Enum=Ready;Joining;InUse;Releasing;Quarantined;Cordoned;SetAside;Unreachable
 type HostState string
 
 // The states of a host. Each is also the reason of its Available condition.
@@ -163,8 +210,43 @@ const (
 	HostReleasing   HostState = "Releasing"
 	HostQuarantined HostState = "Quarantined"
 	HostCordoned    HostState = "Cordoned"
+	HostSetAside    HostState = "SetAside"
 	HostUnreachable HostState = "Unreachable"
 )
+
+// GPUSoftware is what a host has beside its GPUs.
+type GPUSoftware struct {
+	// driverLoaded is true while the nvidia kernel module is loaded.
+	// +optional
+	DriverLoaded bool `json:"driverLoaded,omitempty"`
+
+	// runtimeInstalled is true if nvidia-container-runtime is on the host.
+	// +optional
+	RuntimeInstalled bool `json:"runtimeInstalled,omitempty"`
+}
+
+// Renewal is one exchange of a certificate request for a certificate.
+type Renewal struct {
+	// request is a certificate request in PEM. Set by the agent, which clears the rest with it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=8192
+	Request string `json:"request,omitempty"`
+
+	// lifetimeSeconds is how long the certificate is asked to last. Set by the agent.
+	// +optional
+	// +kubebuilder:validation:Minimum=600
+	LifetimeSeconds int32 `json:"lifetimeSeconds,omitempty"`
+
+	// certificate answers the request, in PEM. Set by the manager.
+	// +optional
+	// +kubebuilder:validation:MaxLength=65536
+	Certificate string `json:"certificate,omitempty"`
+
+	// refusal says why there is no certificate. Set by the manager.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Refusal string `json:"refusal,omitempty"`
+}
 
 // ClaimProgress is the agent's report on one claim.
 type ClaimProgress struct {
@@ -179,13 +261,14 @@ type ClaimProgress struct {
 }
 
 // ClaimPhase is a step of the agent's work on a claim.
-// +kubebuilder:validation:Enum=Joining;Joined;Releasing;Released
+// +kubebuilder:validation:Enum=Joining;Joined;Failed;Releasing;Released
 type ClaimPhase string
 
-// The phases of a claim, in order.
+// The phases of a claim, in order. Failed takes the place of Joined when the agent has given up.
 const (
 	ClaimJoining   ClaimPhase = "Joining"
 	ClaimJoined    ClaimPhase = "Joined"
+	ClaimFailed    ClaimPhase = "Failed"
 	ClaimReleasing ClaimPhase = "Releasing"
 	ClaimReleased  ClaimPhase = "Released"
 )
@@ -252,12 +335,22 @@ const (
 	JoinFailedReason                = "JoinFailed"
 	CleanupFailedReason             = "CleanK8sDirectoriesFailed"
 	NodeAbsentReason                = "K8sNodeAbsent"
+	JoiningReason                   = "Joining"
+
+	// TrustStoreIntactCondition is false on a host whose system CAs an earlier agent overwrote.
+	TrustStoreIntactCondition   = "TrustStoreIntact"
+	TrustStoreOverwrittenReason = "TrustStoreOverwritten"
+	TrustStoreIntactReason      = "Intact"
+
+	// Reasons for which a host is set aside, beside JoinFailed.
+	JoinTimeoutReason    = "JoinTimeout"
+	GPUsNotOfferedReason = "GPUsNotOffered"
 )
 
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=byohosts,shortName=byoh,categories=cluster-api
 // +kubebuilder:subresource:status
-// +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta1=v1beta1";"cluster.x-k8s.io/v1beta2=v1beta1"
+// +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta1=v1beta1";"cluster.x-k8s.io/v1beta2=v1beta1";"clusterctl.cluster.x-k8s.io/move="
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.state`
 // +kubebuilder:printcolumn:name="Machine",type=string,JSONPath=`.spec.claim.machine`
 // +kubebuilder:printcolumn:name="CPU",type=string,JSONPath=`.spec.capacity.cpu`

@@ -28,7 +28,7 @@ type DownloadMode string
 
 // ByoMachineConfig says which host a machine wants and how that host joins.
 type ByoMachineConfig struct {
-	// selector picks the pool from the hosts in this namespace. Absent, it picks them all.
+	// selector picks the pool from the hosts in this namespace and the shared ones. Absent, it picks them all.
 	// +optional
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 
@@ -60,9 +60,10 @@ type ByoMachineConfig struct {
 	// +kubebuilder:validation:MaxLength=256
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
-	// manageKubeProxy is accepted and not read: the cluster's own DaemonSet runs kube-proxy.
+	// manageKubeProxy says whether the agent runs kube-proxy, in tlsBootstrap mode. Absent, it does if
+	// the host has the program. It never does in a cluster with a kube-proxy DaemonSet.
 	// +optional
-	ManageKubeProxy bool `json:"manageKubeProxy,omitempty"`
+	ManageKubeProxy *bool `json:"manageKubeProxy,omitempty"`
 
 	// providerID is byoh://<hostname>. Set by the manager.
 	// +optional
@@ -110,6 +111,11 @@ type ByoMachineStatus struct {
 	// hostinfo is the host's.
 	// +optional
 	HostInfo HostInfo `json:"hostinfo,omitzero"`
+
+	// failureDomain is the host's topology.kubernetes.io/zone label.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	FailureDomain string `json:"failureDomain,omitempty"`
 
 	// nodeRef names the Node in the workload cluster.
 	// +optional

@@ -3,6 +3,7 @@ package v1beta1
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 )
 
 // The names by which a host is known to the management cluster.
@@ -33,6 +34,11 @@ func EnrolmentGroup(enrolmentID string) string { return "byoh:enrolment:" + enro
 // ProviderID is the provider ID of the Node that a host becomes.
 func ProviderID(hostName string) string { return "byoh://" + hostName }
 
+// IsProviderIDOf reports whether a provider ID is a host's. Earlier providers added a random suffix.
+func IsProviderIDOf(providerID, hostName string) bool {
+	return strings.HasPrefix(providerID+"/", ProviderID(hostName)+"/")
+}
+
 // JoinSecretName is the one Secret, in its namespace, that a host may read. It exists while the host joins.
 func JoinSecretName(hostName string) string { return "byoh-join-" + hostName }
 
@@ -48,4 +54,17 @@ const (
 	JoinKubeconfigKey = "bootstrap-kubeconfig"
 	// JoinKubeletConfigKey holds the workload cluster's KubeletConfiguration.
 	JoinKubeletConfigKey = "kubelet-config.yaml"
+	// JoinProxyConfigKey and JoinProxyKubeconfigKey are there when kube-proxy is the agent's to run.
+	JoinProxyConfigKey     = "kube-proxy-config.yaml"
+	JoinProxyKubeconfigKey = "kube-proxy.kubeconfig"
+	// JoinProxyOptionalKey, when present, says to run kube-proxy only if the host has it.
+	JoinProxyOptionalKey = "kube-proxy-optional"
+	// JoinCloudConfigKey holds the Machine's kubeadm bootstrap data, in place of all the above.
+	JoinCloudConfigKey = "cloud-config"
+	// JoinEndpointKey holds the control plane's host. If that address comes to be on the host, as a
+	// virtual IP does, it is taken off at release.
+	JoinEndpointKey = "endpoint-host"
 )
+
+// KubeProxyKubeconfigFile is where a host keeps kube-proxy's credential.
+const KubeProxyKubeconfigFile = "/etc/kubernetes/kube-proxy.kubeconfig"

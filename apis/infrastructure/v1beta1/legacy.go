@@ -2,7 +2,26 @@ package v1beta1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// LegacyHostSpec holds the fields that earlier BYOH providers stored on a host. They are kept and not read.
+// UnregisteringAnnotation is how earlier BYOH providers asked for a host's release.
+const UnregisteringAnnotation = "byoh.infrastructure.cluster.x-k8s.io/unregistering"
+
+// EndpointIPAnnotation is where earlier BYOH providers kept the control plane's host, or host:port.
+const EndpointIPAnnotation = "byoh.infrastructure.cluster.x-k8s.io/endpointip"
+
+// legacyClaimAnnotations are what earlier BYOH providers put on a claimed host.
+var legacyClaimAnnotations = []string{
+	UnregisteringAnnotation,
+	EndpointIPAnnotation,
+	"byoh.infrastructure.cluster.x-k8s.io/k8sversion",
+	"byoh.infrastructure.cluster.x-k8s.io/bundle-registry",
+	"byoh.infrastructure.cluster.x-k8s.io/cleanup-started-at",
+	"byoh.infrastructure.cluster.x-k8s.io/force-cleanup",
+	"byoh.infrastructure.cluster.x-k8s.io/force-cleanup-audit",
+	"byohost.infrastructure.cluster.x-k8s.io/lease",
+}
+
+// LegacyHostSpec holds the fields that earlier BYOH providers stored on a claimed host. They are not read,
+// and are kept until that claim ends.
 type LegacyHostSpec struct {
 	// installationSecret named the install scripts.
 	// +optional

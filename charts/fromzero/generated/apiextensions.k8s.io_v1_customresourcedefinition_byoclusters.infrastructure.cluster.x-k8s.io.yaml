@@ -144,8 +144,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failureDomains:
-                description: failureDomains is a list, as the v1beta2 contract has
-                  it. It is not filled.
+                description: failureDomains are the values of the hosts' topology.kubernetes.io/zone
+                  label.
                 items:
                   description: |-
                     FailureDomain is the Schema for Cluster API failure domains.

@@ -9,6 +9,7 @@ metadata:
     cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta1
     clusterctl.cluster.x-k8s.io: ""
+    clusterctl.cluster.x-k8s.io/move: ""
   name: byohosts.infrastructure.cluster.x-k8s.io
 spec:
   group: infrastructure.cluster.x-k8s.io
@@ -143,6 +144,10 @@ spec:
                 description: claim says whose the host is. Set by the manager, and
                   removed once the host is clean again.
                 properties:
+                  awaitsGPUs:
+                    description: awaitsGPUs is true until the Node offers the GPUs
+                      that its group promised.
+                    type: boolean
                   byoMachine:
                     description: byoMachine is the name of the ByoMachine.
                     maxLength: 253
@@ -162,6 +167,11 @@ spec:
                     description: joined is true once the Node has registered and the
                       join credentials are revoked.
                     type: boolean
+                  joiningSince:
+                    description: joiningSince is when the host was given all that
+                      it needs to join.
+                    format: date-time
+                    type: string
                   machine:
                     description: machine is the name of the Machine.
                     maxLength: 253
@@ -338,6 +348,27 @@ spec:
                   is claimed first.'
                 format: int32
                 type: integer
+              setAside:
+                description: |-
+                  setAside keeps a host that failed a claim from the next ones. Set by the manager; remove it to try
+                  the host again at once.
+                properties:
+                  message:
+                    description: message is what went wrong.
+                    maxLength: 20480
+                    type: string
+                  reason:
+                    description: reason is JoinFailed, JoinTimeout or GPUsNotOffered.
+                    maxLength: 64
+                    type: string
+                  until:
+                    description: until is when the host is tried again. It is set
+                      when the claim ends.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                type: object
               taints:
                 description: taints are put on the host's Node at each claim.
                 items:
@@ -446,7 +477,7 @@ spec:
                 type: object
               conditions:
                 description: |-
-                  conditions are K8sNodeBootstrapSucceeded, set by the agent, and AgentConnected, Available and
+                  conditions are K8sNodeBootstrapSucceeded and TrustStoreIntact, set by the agent, and AgentConnected, Available and
                   Paused, set by the manager.
                 items:
                   description: |-
@@ -497,6 +528,23 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              gpuSoftware:
+                description: gpuSoftware says which of the software that NVIDIA GPUs
+                  need is on the host. Set by the agent.
+                properties:
+                  driverLoaded:
+                    description: driverLoaded is true while the nvidia kernel module
+                      is loaded.
+                    type: boolean
+                  runtimeInstalled:
+                    description: runtimeInstalled is true if nvidia-container-runtime
+                      is on the host.
+                    type: boolean
+                type: object
+              hasKubeProxy:
+                description: hasKubeProxy says that the kube-proxy program is on the
+                  host. Set by the agent.
+                type: boolean
               hostinfo:
                 description: hostinfo describes the operating system. Set by the agent.
                 properties:
@@ -515,6 +563,11 @@ spec:
                     maxLength: 63
                     type: string
                 type: object
+              kubeletVersion:
+                description: kubeletVersion is that of the kubelet on the host, if
+                  it has one. Set by the agent.
+                maxLength: 128
+                type: string
               lastHeartbeatTime:
                 description: lastHeartbeatTime is replaced by the host's Lease.
                 format: date-time
@@ -617,12 +670,39 @@ spec:
                     enum:
                     - Joining
                     - Joined
+                    - Failed
                     - Releasing
                     - Released
                     type: string
                 required:
                 - claimID
                 - phase
+                type: object
+              renewal:
+                description: renewal is how the agent gets its next certificate, with
+                  no right to ask the API server itself.
+                properties:
+                  certificate:
+                    description: certificate answers the request, in PEM. Set by the
+                      manager.
+                    maxLength: 65536
+                    type: string
+                  lifetimeSeconds:
+                    description: lifetimeSeconds is how long the certificate is asked
+                      to last. Set by the agent.
+                    format: int32
+                    minimum: 600
+                    type: integer
+                  refusal:
+                    description: refusal says why there is no certificate. Set by
+                      the manager.
+                    maxLength: 2048
+                    type: string
+                  request:
+                    description: request is a certificate request in PEM. Set by the
+                      agent, which clears the rest with it.
+                    maxLength: 8192
+                    type: string
                 type: object
               skipInstallation:
                 description: |-
@@ -638,6 +718,7 @@ spec:
                 - Releasing
                 - Quarantined
                 - Cordoned
+                - SetAside
                 - Unreachable
                 type: string
             type: object

@@ -59,6 +59,7 @@ rules:
   resources:
   - certificatesigningrequests
   verbs:
+  - create
   - get
   - list
   - watch
@@ -102,6 +103,7 @@ rules:
   - leases
   verbs:
   - create
+  - delete
   - get
   - list
   - patch
@@ -123,7 +125,6 @@ rules:
   resources:
   - bootstrapkubeconfigs/finalizers
   - byohosts/finalizers
-  - byomachines/finalizers
   verbs:
   - update
 - apiGroups:

@@ -120,6 +120,11 @@ spec:
                         description: insecure-skip-tls-verify makes an enrolling host
                           trust any server. Nodes always verify theirs.
                         type: boolean
+                      readmitHosts:
+                        description: |-
+                          readmitHosts lets the token take the name of a host in this namespace that has no heartbeat, with its
+                          claim. Set it only to bring agents over from another provider or another management cluster.
+                        type: boolean
                       tokenTTLSeconds:
                         description: 'tokenTTLSeconds is how long an enrolment token
                           lasts: 1800 when absent.'

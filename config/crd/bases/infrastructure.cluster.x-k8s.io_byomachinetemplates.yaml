@@ -299,8 +299,9 @@ spec:
                         maxLength: 256
                         type: string
                       manageKubeProxy:
-                        description: 'manageKubeProxy is accepted and not read: the
-                          cluster''s own DaemonSet runs kube-proxy.'
+                        description: |-
+                          manageKubeProxy says whether the agent runs kube-proxy, in tlsBootstrap mode. Absent, it does if
+                          the host has the program. It never does in a cluster with a kube-proxy DaemonSet.
                         type: boolean
                       providerID:
                         description: providerID is byoh://<hostname>. Set by the manager.
@@ -308,7 +309,7 @@ spec:
                         type: string
                       selector:
                         description: selector picks the pool from the hosts in this
-                          namespace. Absent, it picks them all.
+                          namespace and the shared ones. Absent, it picks them all.
                         properties:
                           matchExpressions:
                             description: matchExpressions is a list of label selector

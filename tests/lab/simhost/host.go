@@ -18,6 +18,7 @@ import (
 
 	"github.com/fromzero-dev/fromzero/hostagent"
 	"github.com/fromzero-dev/fromzero/hostagent/enrolment"
+	"github.com/fromzero-dev/fromzero/hostagent/install"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
@@ -33,11 +34,19 @@ type Options struct {
 	GPUs   int
 	// KubeletVersion defaults to the lab's.
 	KubeletVersion string
+	// NoDevicePlugin keeps the host's GPUs from its Node.
+	NoDevicePlugin bool
 
-	// Labels, Namespace and HeartbeatInterval are the agent's flags.
+	// These are the agent's flags.
 	Labels            map[string]string
 	Namespace         string
 	HeartbeatInterval time.Duration
+	ReEnrol           bool
+	// Installs leaves out --skip-installation, and Install holds the installer's flags.
+	Installs bool
+	Install  install.Options
+	// ClockAhead is how far ahead the agent's clock runs.
+	ClockAhead time.Duration
 	// Log gets the agent's and kubelet's output. The default discards it.
 	Log logr.Logger
 }
@@ -125,11 +134,15 @@ func (h *Host) Files() (map[string]string, error) {
 func (h *Host) StartAgent(bootstrapKubeconfig []byte) <-chan error {
 	const file = "/root/bootstrap-kubeconfig.conf"
 	options := hostagent.Options{
-		SkipInstallation:  true,
+		SkipInstallation:  !h.Installs,
+		Install:           h.Options.Install,
+		JoinTimeout:       time.Minute,
+		JoinRetryDelay:    200 * time.Millisecond,
+		Now:               func() time.Time { return time.Now().Add(h.ClockAhead) },
 		HeartbeatInterval: cmp.Or(h.HeartbeatInterval, 30*time.Second),
 		Enrolment: enrolment.Request{
 			CredentialFile: CredentialFile, BootstrapKubeconfig: h.Path(file),
-			Namespace: h.Namespace, Labels: h.Labels, Lifetime: 24 * time.Hour,
+			Namespace: h.Namespace, Labels: h.Labels, Lifetime: 24 * time.Hour, Anew: h.ReEnrol,
 		},
 	}
 	result := make(chan error, 1)

@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/inventory"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
 )
@@ -128,7 +129,12 @@ func (k *kubelet) postStatus(ctx context.Context) error {
 		return err
 	}
 	resources[corev1.ResourcePods] = resource.MustParse("110")
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	if k.host.NoDevicePlugin {
+		delete(resources, infrav1.ResourceNVIDIAGPU)
+	}
+	// NodeRestriction refuses a stale Node before its version is compared.
+	stale := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsForbidden(err) }
+	return retry.OnError(retry.DefaultBackoff, stale, func() error {
 		node, err := k.api.CoreV1().Nodes().Get(ctx, k.name, metav1.GetOptions{})
 		if err != nil {
 			return err

@@ -60,8 +60,11 @@ func (h *Host) SetUnitEnabled(_ context.Context, name string, enabled bool) erro
 
 // RestartUnit implements system.System. Kubelet gets the command line that the agent wrote.
 func (h *Host) RestartUnit(ctx context.Context, name string) error {
-	if state, _ := h.Unit(ctx, name); !state.Exists || name != join.KubeletUnit {
+	if state, _ := h.Unit(ctx, name); !state.Exists {
 		return fmt.Errorf("unit %s not found", name)
+	}
+	if name != join.KubeletUnit {
+		return nil
 	}
 	dropIn, err := os.Open(h.Path(join.KubeletDropIn))
 	if err != nil {

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+
+	"github.com/fromzero-dev/fromzero/hostagent"
+)
+
+const usage = `Offers this machine to a management cluster.
+
+Usage:
+  byoh-hostagent [flags]                  enrol if need be, and run
+  byoh-hostagent install-service [flags]  enrol if need be, and run as a systemd service with these flags
+
+Flags:
+`
+
+type options struct {
+	agent           hostagent.Options
+	lifetimeSeconds int32
+	metricsAddress  string
+	version         bool
+}
+
+func (o *options) flags() *pflag.FlagSet {
+	fs := pflag.NewFlagSet("byoh-hostagent", pflag.ExitOnError)
+	fs.Usage = func() { fmt.Fprint(os.Stderr, usage, fs.FlagUsages()) }
+	enrolment := &o.agent.Enrolment
+	fs.StringVar(&enrolment.BootstrapKubeconfig, "bootstrap-kubeconfig", "", "File to enrol with. It is not read once the host has its own credential.")
+	fs.BoolVar(&enrolment.Anew, "re-enrol", false, "Enrol although the host has a credential, as with a new management cluster.")
+	// A system service has no HOME, and must find what root enrolled with.
+	fs.StringVar(&enrolment.CredentialFile, "kubeconfig", filepath.Join(cmp.Or(os.Getenv("HOME"), "/root"), ".byoh", "config"), "Where the host's own credential is kept.")
+	fs.StringVar(&enrolment.Namespace, "namespace", "", "Namespace of the ByoHost; by default the one that the kubeconfig names.")
+	fs.StringToStringVar(&enrolment.Labels, "label", nil, "Label for the ByoHost, as k=v; repeat it, or separate with commas. It counts only at enrolment.")
+	fs.Int32Var(&o.lifetimeSeconds, "certExpiryDuration", 365*24*60*60, "Seconds that the host's certificate is asked to last. It is renewed when a fifth is left.")
+	fs.BoolVar(&o.agent.SkipInstallation, "skip-installation", false, "Kubernetes and a container runtime are already on this host.")
+	fs.DurationVar(&o.agent.HeartbeatInterval, "heartbeat-interval", 30*time.Second, "How often to renew the host's Lease.")
+	fs.DurationVar(&o.agent.JoinTimeout, "max-blocking-duration", 30*time.Minute, "How long one try at installing and joining may take.")
+	fs.StringVar(&o.metricsAddress, "metricsbindaddress", "0", "Address of /metrics; 0 turns it off.")
+	fs.String("feature-gates", "", "There are none; the flag is accepted for the units of other BYOH agents.")
+	fs.BoolVar(&o.version, "version", false, "Print the version and exit.")
+	o.agent.Install.AddFlags(fs)
+
+	logging := flag.NewFlagSet("klog", flag.ExitOnError)
+	klog.InitFlags(logging)
+	logging.VisitAll(func(f *flag.Flag) {
+		fs.AddGoFlag(f)
+		fs.Lookup(f.Name).Hidden = f.Name != "v"
+	})
+	return fs
+}
+
+// complete checks the flags, and fills in the settings that have none.
+func (o *options) complete() (err error) {
+	switch {
+	case o.agent.HeartbeatInterval <= 0 || o.agent.JoinTimeout <= 0:
+		return errors.New("--heartbeat-interval and --max-blocking-duration must be above zero")
+	case o.lifetimeSeconds < 600:
+		return errors.New("--certExpiryDuration must be at least 600, the least that Kubernetes signs for")
+	}
+	o.agent.Enrolment.Lifetime = time.Duration(o.lifetimeSeconds) * time.Second
+	o.agent.JoinRetryDelay, o.agent.Now = 5*time.Second, time.Now
+	o.agent.Enrolment.CredentialFile, err = filepath.Abs(o.agent.Enrolment.CredentialFile)
+	return err
+}
+
+// serviceArgs returns the flags that were given, less those that only enrolment reads.
+func (o *options) serviceArgs(fs *pflag.FlagSet) []string {
+	args := []string{"--kubeconfig=" + o.agent.Enrolment.CredentialFile}
+	fs.Visit(func(f *pflag.Flag) {
+		if !slices.Contains([]string{"kubeconfig", "bootstrap-kubeconfig", "re-enrol", "label"}, f.Name) {
+			args = append(args, "--"+f.Name+"="+f.Value.String())
+		}
+	})
+	return args
+}

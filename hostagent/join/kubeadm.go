@@ -1,0 +1,87 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/cloudinit"
+	"github.com/fromzero-dev/fromzero/hostagent/journal"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+)
+
+const (
+	// SentinelFile is written by Cluster API's bootstrap data once kubeadm has succeeded.
+	SentinelFile = "/run/cluster-api/bootstrap-success.complete"
+	etcdFolder   = "/var/lib/etcd"
+)
+
+// kubeadmSettings are where kubeadm and the operator of either distribution family put kubelet's flags.
+const kubeadmSettings = `EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/default/kubelet
+EnvironmentFile=-/etc/sysconfig/kubelet
+`
+
+var errInterrupted = errors.New("the agent was stopped before kubeadm had finished")
+
+func planKubeadm(in Input) (Plan, error) {
+	config, err := cloudinit.Parse(in.Secret[infrav1.JoinCloudConfigKey], cloudinit.Host{Name: in.HostName, DefaultInterface: in.DefaultInterface})
+	if err != nil {
+		return Plan{}, err
+	}
+	if len(config.Commands) == 0 {
+		return Plan{}, errors.New("the bootstrap data has no runcmd, so nothing would run kubeadm")
+	}
+	units, err := kubeletFiles(in, kubeadmSettings,
+		"--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf", "$KUBELET_KUBEADM_ARGS", "$KUBELET_EXTRA_ARGS")
+	if err != nil {
+		return Plan{}, err
+	}
+	plan := Plan{
+		Programs:        []string{"kubelet", "kubeadm"},
+		RuntimeEndpoint: cmp.Or(in.RuntimeEndpoint, defaultRuntimeEndpoint),
+		Files:           append(units, config.Files...),
+		Trees:           slices.Concat(nodeTrees, []string{"/run/kubeadm", "/run/cluster-api"}),
+		Units:           []string{KubeletUnit},
+		Commands:        config.Commands,
+		Skipped:         config.Skipped,
+	}
+	if !in.HasEtcdData {
+		plan.Trees = append(plan.Trees, etcdFolder)
+	}
+	return plan, nil
+}
+
+// runCommands runs those that are left. Their text is not quoted in an error, as it may hold a secret.
+func runCommands(ctx context.Context, sys system.System, commands [][]string, record *journal.Journal) error {
+	progress := record.Commands
+	for progress.Done < len(commands) {
+		if _, err := sys.Run(ctx, system.Command{Args: commands[progress.Done]}); err != nil {
+			return fmt.Errorf("command %d of %d in runcmd: %w", progress.Done+1, len(commands), err)
+		}
+		progress.Done++
+		progress.Bootstrapped = progress.Bootstrapped || system.Exists(sys, SentinelFile)
+		if err := record.Advance(sys, infrav1.ClaimJoining); err != nil {
+			return err
+		}
+	}
+	if !progress.Bootstrapped {
+		return fmt.Errorf("every command has run, but none wrote %s", SentinelFile)
+	}
+	return nil
+}
+
+// resumeCommands goes on after kubeadm, but never runs it twice: half a join can only be undone.
+func resumeCommands(ctx context.Context, sys system.System, commands [][]string, record *journal.Journal) error {
+	if progress := record.Commands; !progress.Bootstrapped {
+		if !system.Exists(sys, SentinelFile) {
+			return errInterrupted
+		}
+		progress.Done++
+		progress.Bootstrapped = true
+	}
+	return runCommands(ctx, sys, commands, record)
+}

@@ -1,0 +1,95 @@
+package join
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	kubeletapis "k8s.io/kubelet/pkg/apis"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+)
+
+// Where a joined host has kubelet's things.
+const (
+	KubeletUnit       = "kubelet.service"
+	KubeletDropIn     = "/etc/systemd/system/kubelet.service.d/99-fromzero.conf"
+	kubeletUnitFile   = "/etc/systemd/system/kubelet.service"
+	kubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
+	kubeletClientCert = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+	kubeletConfigFile = "/var/lib/kubelet/config.yaml"
+)
+
+const baseUnit = `[Unit]
+Description=%s
+Wants=network-online.target
+After=network-online.target containerd.service
+
+[Install]
+WantedBy=multi-user.target
+`
+
+// service is also a drop-in, since a kubelet package's own drop-in would override a command in the unit.
+const service = `[Unit]
+StartLimitIntervalSec=0
+
+[Service]
+%sExecStart=
+ExecStart=%s
+Restart=always
+RestartSec=2
+`
+
+// kubeletFiles returns the unit files that run kubelet with some settings and flags, beside the claim's own.
+func kubeletFiles(in Input, settings string, flags ...string) ([]File, error) {
+	if err := checkClaim(in); err != nil {
+		return nil, err
+	}
+	var labels []string
+	for _, key := range slices.Sorted(maps.Keys(in.Claim.NodeLabels)) {
+		if kubeletMaySet(key) {
+			labels = append(labels, key+"="+in.Claim.NodeLabels[key])
+		}
+	}
+	// Kubelet takes the last of a repeated flag, and the sum of repeated labels.
+	command := slices.Concat(
+		[]string{in.Programs["kubelet"], "--config=" + kubeletConfigFile, "--kubeconfig=" + kubeletKubeconfig},
+		flags,
+		[]string{"--hostname-override=" + in.HostName, "--provider-id=" + infrav1.ProviderID(in.HostName), "--node-labels=" + strings.Join(labels, ",")},
+	)
+	files := []File{{Path: KubeletDropIn, Content: fmt.Appendf(nil, service, settings, strings.Join(command, " ")), Mode: 0o644}}
+	if in.NeedsUnit {
+		files = append(files, File{Path: kubeletUnitFile, Content: fmt.Appendf(nil, baseUnit, "Kubernetes node agent"), Mode: 0o644})
+	}
+	return files, nil
+}
+
+// checkClaim admits only text in the grammar of labels, which means nothing special to systemd.
+func checkClaim(in Input) error {
+	var problems []error
+	check := func(what, key, value string) {
+		if faults := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)...); len(faults) > 0 {
+			problems = append(problems, fmt.Errorf("%s %q=%q: %s", what, key, value, faults[0]))
+		}
+	}
+	check("host name", corev1.LabelHostname, in.HostName)
+	for _, key := range slices.Sorted(maps.Keys(in.Claim.NodeLabels)) {
+		check("label", key, in.Claim.NodeLabels[key])
+	}
+	for _, taint := range in.Claim.NodeTaints {
+		check("taint", taint.Key, taint.Value)
+		check("effect of taint", taint.Key, string(taint.Effect))
+	}
+	return errors.Join(problems...)
+}
+
+// kubeletMaySet is false for the labels that kubelet refuses to start with. The manager adds those.
+func kubeletMaySet(key string) bool {
+	domain, _, qualified := strings.Cut(key, "/")
+	reserved := qualified && (strings.HasSuffix("."+domain, ".kubernetes.io") || strings.HasSuffix("."+domain, ".k8s.io"))
+	return !reserved || kubeletapis.IsKubeletLabel(key)
+}

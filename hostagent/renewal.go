@@ -1,0 +1,49 @@
+package hostagent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/write"
+)
+
+// minRenewalInterval keeps a host whose clock is far ahead from renewing without end.
+const minRenewalInterval = time.Minute
+
+// errRenewed ends a connection, so that the next is made with the new certificate.
+var errRenewed = errors.New("the certificate was renewed")
+
+// untilRenewal is negative once the certificate is due for renewal.
+func (a *agent) untilRenewal() (time.Duration, bool) {
+	due, renewable := a.credential.RenewalTime()
+	return max(due.Sub(a.Now()), time.Until(a.lastRenewal.Add(minRenewalInterval))), renewable
+}
+
+// renew asks for the next certificate through the host's status, and stores the manager's answer.
+func (a *agent) renew(ctx context.Context, host *infrav1.ByoHost) (err error) {
+	exchange := &host.Status.Renewal
+	if left, renewable := a.untilRenewal(); !renewable || left > 0 {
+		return write.Status(ctx, a.client, host, func() { *exchange = infrav1.Renewal{} })
+	}
+	switch {
+	case a.renewal == nil || exchange.Request != a.renewal.Request:
+		if a.renewal, err = a.credential.Renew(); err != nil {
+			return err
+		}
+		return write.Status(ctx, a.client, host, func() {
+			*exchange = infrav1.Renewal{Request: a.renewal.Request, LifetimeSeconds: int32(a.Enrolment.Lifetime.Seconds())}
+		})
+	case exchange.Refusal != "":
+		return fmt.Errorf("the manager will not renew the host's certificate: %s", exchange.Refusal)
+	case exchange.Certificate == "":
+		return nil
+	}
+	if err := a.renewal.Store(a.system, a.Enrolment.CredentialFile, exchange.Certificate); err != nil {
+		return err
+	}
+	a.renewal, a.lastRenewal = nil, time.Now()
+	return errRenewed
+}

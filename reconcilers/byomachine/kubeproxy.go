@@ -1,0 +1,88 @@
+package byomachine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/bootstraptoken"
+	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/workload"
+	"github.com/fromzero-dev/fromzero/internal/write"
+)
+
+const proxyAccount = "fromzero-kube-proxy"
+
+// addKubeProxy adds to a join Secret what kube-proxy needs, where it is ours to run. Its credential is a
+// ServiceAccount token of this claim alone, since unlike a certificate that can be revoked.
+func addKubeProxy(ctx context.Context, s *scope, remote client.Client, endpoint bootstraptoken.Endpoint, data map[string][]byte) error {
+	switch wanted := s.byoMachine.Spec.ManageKubeProxy; {
+	case wanted != nil && !*wanted:
+		return nil
+	case wanted == nil && !s.host.Status.HasKubeProxy && (s.host.Status.SkipInstallation || s.byoMachine.Spec.InstallerRef == nil):
+		return nil
+	case wanted == nil:
+		data[infrav1.JoinProxyOptionalKey] = []byte("true")
+	}
+	if theirs, err := workload.RunsKubeProxy(ctx, remote); err != nil || theirs {
+		return err
+	}
+	token, err := ensureProxyToken(ctx, remote, s.host)
+	if err != nil {
+		return err
+	}
+	var configErr error
+	data[infrav1.JoinProxyConfigKey], configErr = workload.KubeProxyConfig(ctx, remote)
+	data[infrav1.JoinProxyKubeconfigKey], err = endpoint.Kubeconfig(token, "")
+	return errors.Join(configErr, err)
+}
+
+func ensureProxyToken(ctx context.Context, remote client.Client, host *infrav1.ByoHost) (string, error) {
+	secret := proxyToken(host)
+	for _, object := range []client.Object{
+		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Name: proxyAccount}},
+		binding("system:node-proxier", rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: secret.Namespace, Name: proxyAccount}),
+		secret,
+	} {
+		if err := remote.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+			return "", fmt.Errorf("making kube-proxy's identity: %w", err)
+		}
+	}
+	if err := remote.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil {
+		return "", fmt.Errorf("reading kube-proxy's token: %w", err)
+	}
+	if token := secret.Data[corev1.ServiceAccountTokenKey]; len(token) > 0 {
+		return string(token), nil
+	}
+	return "", wait{reason: infrav1.WaitingForBootstrapDataReason, retry: time.Second,
+		message: fmt.Sprintf("waiting for the cluster's controller manager to fill Secret kube-system/%s", secret.Name)}
+}
+
+// tieProxyTokenToNode has the cluster revoke the token with the Node, should we be unable to at the time.
+func tieProxyTokenToNode(ctx context.Context, remote client.Client, host *infrav1.ByoHost, node *corev1.Node) error {
+	secret, err := lookup.Find[corev1.Secret](ctx, remote, client.ObjectKeyFromObject(proxyToken(host)))
+	if secret == nil {
+		return err
+	}
+	return write.Object(ctx, remote, secret, func() {
+		secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}}
+	})
+}
+
+func proxyToken(host *infrav1.ByoHost) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:   metav1.NamespaceSystem,
+			Name:        proxyAccount + "-" + host.Spec.Claim.ID,
+			Annotations: map[string]string{corev1.ServiceAccountNameKey: proxyAccount},
+		},
+		Type: corev1.SecretTypeServiceAccountToken,
+	}
+}

@@ -1,0 +1,129 @@
+package hosts_test
+
+import (
+	"context"
+	"encoding/base64"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	certutil "k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/bootstraptoken"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+func foreignCA() []byte {
+	GinkgoHelper()
+	certificate, _, err := certutil.GenerateSelfSignedCertKey("other.invalid", nil, nil)
+	return must(certificate, err)
+}
+
+var _ = Describe("Enrolment", func() {
+	var s *scene.Scene
+	BeforeEach(func(ctx context.Context) { s = must(scene.New(ctx, management, scene.Options{NoCluster: true})) })
+
+	tokens := func(ctx context.Context) (names []string) {
+		var secrets corev1.SecretList
+		Expect(management.Client.List(ctx, &secrets, client.InNamespace("kube-system"))).To(Succeed())
+		for _, secret := range secrets.Items {
+			if issuer, _ := bootstraptoken.Issuer(&secret); issuer.Namespace == s.Namespace {
+				names = append(names, secret.Name)
+			}
+		}
+		return names
+	}
+	refusal := func(file []byte, options simhost.Options) (err error) {
+		GinkgoHelper()
+		Eventually(newHost(options).StartAgent(file)).Should(Receive(&err))
+		return err
+	}
+
+	It("shows a host's hardware in labels and columns, and keeps labels set with kubectl over a restart", func(ctx context.Context) {
+		host := enrol(ctx, s, 1, simhost.Options{CPUs: 8, Memory: "32715570Ki", GPUs: 2, Labels: map[string]string{"rack": "a"}})[0]
+		Expect(must(s.Host(ctx, host.Name)).Labels).To(And(
+			HaveKeyWithValue("capacity.infrastructure.cluster.x-k8s.io/cpu", "8"),
+			HaveKeyWithValue("capacity.infrastructure.cluster.x-k8s.io/memory", "32Gi"),
+			HaveKeyWithValue("capacity.infrastructure.cluster.x-k8s.io/gpu", "2"),
+			HaveKeyWithValue("nvidia.com/gpu.count", "2"),
+			HaveKeyWithValue("rack", "a")))
+		Expect(s.Kubectl(ctx, "get", "byohosts")).To(MatchRegexp(`^NAME +STATUS +MACHINE +CPU +MEMORY +GPU +AGE\n%s +Ready +8 +32715570Ki +2 +\d+s\n$`, host.Name))
+		Expect(must(s.Host(ctx, host.Name)).Status.SkipInstallation).To(BeTrue())
+
+		must(s.Kubectl(ctx, "label", "--overwrite", "byohost", host.Name, "rack=b", "team=ml", infrav1.MemoryLabel+"=31Gi"))
+		host.StopAgent()
+		Expect(host.WriteFile("/sys/devices/system/cpu/online", "0-15")).To(Succeed())
+		host.StartAgent(nil)
+		Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Labels", And(
+			HaveKeyWithValue(infrav1.CPULabel, "16"), HaveKeyWithValue(infrav1.MemoryLabel, "31Gi"),
+			HaveKeyWithValue("rack", "b"), HaveKeyWithValue("team", "ml"))))
+	})
+
+	It("gives a working file when the same commands run after the token has expired", func(ctx context.Context) {
+		old := must(s.Enrolment(ctx, "tokenTTLSeconds: 8"))
+		first := tokens(ctx)
+		Eventually(tokens).WithContext(ctx).ShouldNot(ContainElement(BeElementOf(first)))
+		Expect(len(tokens(ctx))).To(BeNumerically("<=", 3))
+		Expect(refusal(old, simhost.Options{})).To(MatchError(ContainSubstring("the token has expired or was revoked; export")))
+
+		host := newHost(simhost.Options{})
+		host.StartAgent(must(s.Enrolment(ctx, "tokenTTLSeconds: 8")))
+		awaitState(ctx, s, host.Name, infrav1.HostReady)
+	})
+
+	It("mints one token, shows when it expires, and revokes it with its object", func(ctx context.Context) {
+		must(s.Enrolment(ctx))
+		Consistently(tokens).WithContext(ctx).Should(HaveLen(1))
+		var config infrav1.BootstrapKubeconfig
+		Expect(management.Client.Get(ctx, s.Key(scene.EnrolmentName), &config)).To(Succeed())
+		Expect(config.Status.TokenExpirationTime.Time).To(BeTemporally("~", time.Now().Add(30*time.Minute), 2*time.Minute))
+		Expect(config.Status.DataSecretCreated).To(BeFalse())
+
+		must(s.Kubectl(ctx, "delete", "bootstrapkubeconfig", scene.EnrolmentName))
+		Expect(tokens(ctx)).To(BeEmpty())
+	})
+
+	It("says what is wrong with a CA that is not one", func(ctx context.Context) {
+		config := &infrav1.BootstrapKubeconfig{ObjectMeta: s.Meta("bad"), Spec: infrav1.BootstrapKubeconfigSpec{
+			APIServer: management.Server, CertificateAuthorityData: string(management.CA),
+		}}
+		Expect(management.Client.Create(ctx, config)).To(Succeed())
+		Eventually(func() (*infrav1.BootstrapKubeconfig, error) {
+			return config, management.Client.Get(ctx, s.Key("bad"), config)
+		}).Should(scene.Wait(infrav1.InvalidSpecReason, "not a PEM certificate in base64"))
+		Expect(tokens(ctx)).To(BeEmpty())
+	})
+
+	It("names the cause of each refusal, and enrols nothing", func(ctx context.Context) {
+		taken := enrol(ctx, s, 1, simhost.Options{})[0]
+		file := must(s.Enrolment(ctx, "hostLabels: {pool: cpu}", "allowedLabelKeys: [rack]"))
+		Expect(refusal(nil, simhost.Options{})).To(MatchError(ContainSubstring("is empty; export it again")))
+		Expect(refusal(file, simhost.Options{Name: taken.Name})).To(MatchError(ContainSubstring("kubectl delete byohost " + taken.Name)))
+		Expect(refusal(file, simhost.Options{Name: "under_score"})).To(MatchError(ContainSubstring("cannot name a Node")))
+		Expect(refusal(file, simhost.Options{Namespace: "kube-system"})).To(MatchError(ContainSubstring("this token enrols hosts in namespace")))
+		Expect(refusal(file, simhost.Options{Labels: map[string]string{"pool": "gpu"}})).To(MatchError(ContainSubstring("gives its hosts pool=cpu")))
+		Expect(refusal(file, simhost.Options{Labels: map[string]string{"team": "ml"}})).To(MatchError(ContainSubstring("allows only the keys [rack]")))
+
+		wrongCA := strings.Replace(string(file), base64.StdEncoding.EncodeToString(management.CA), base64.StdEncoding.EncodeToString(foreignCA()), 1)
+		Expect(refusal([]byte(wrongCA), simhost.Options{})).To(MatchError(ContainSubstring("the API server has another CA")))
+
+		elsewhere := must(scene.New(ctx, management, scene.Options{NoCluster: true}))
+		Expect(refusal(must(elsewhere.Enrolment(ctx)), simhost.Options{Name: taken.Name})).To(MatchError(ContainSubstring("already enrolled")))
+		Expect(s.Hosts(ctx)).To(HaveLen(1))
+		Expect(elsewhere.Hosts(ctx)).To(BeEmpty())
+	})
+
+	It("gives a host the object that an operator made for it, and reads its name as kubelet would", func(ctx context.Context) {
+		awaited := &infrav1.ByoHost{ObjectMeta: s.Meta("awaited"), Spec: infrav1.ByoHostSpec{Priority: 7}}
+		awaited.Labels = map[string]string{"rack": "a"}
+		Expect(management.Client.Create(ctx, awaited)).To(Succeed())
+		newHost(simhost.Options{Name: "AWAITED", Labels: map[string]string{"rack": "b"}}).StartAgent(must(s.Enrolment(ctx)))
+		awaitState(ctx, s, "awaited", infrav1.HostReady)
+		Expect(s.Host(ctx, "awaited")).To(And(HaveField("Spec.Priority", int32(7)), HaveField("Labels", HaveKeyWithValue("rack", "a"))))
+	})
+})

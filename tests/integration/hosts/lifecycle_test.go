@@ -1,0 +1,116 @@
+package hosts_test
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/go-cmp/cmp"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+// watchJoinStatus returns the values that the hosts' join condition takes from now on, without repeats.
+func watchJoinStatus(s *scene.Scene) func() []string {
+	GinkgoHelper()
+	events := must(management.Client.Watch(context.Background(), &infrav1.ByoHostList{}, client.InNamespace(s.Namespace)))
+	DeferCleanup(events.Stop)
+	seen := make(chan []string, 1)
+	go func() {
+		var values []string
+		for event := range events.ResultChan() {
+			if host, ok := event.Object.(*infrav1.ByoHost); ok {
+				values = append(values, string(host.Status.Conditions.Get(infrav1.NodeBootstrapSucceededCondition).Status))
+			}
+		}
+		seen <- slices.Compact(values)
+	}()
+	return func() []string {
+		events.Stop()
+		return <-seen
+	}
+}
+
+func joinCredentials(ctx context.Context, s *scene.Scene, host string) (names []string) {
+	GinkgoHelper()
+	for _, cluster := range []*lab.Cluster{management.Cluster, s.Workload} {
+		var secrets corev1.SecretList
+		Expect(cluster.Client.List(ctx, &secrets)).To(Succeed())
+		for _, secret := range secrets.Items {
+			if secret.Name == infrav1.JoinSecretName(host) || must(ContainSubstring("Joins host "+host).Match(string(secret.Data["description"]))) {
+				names = append(names, secret.Name)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+var _ = DescribeTable("A host joins, is given back and is claimed again", func(ctx context.Context, options scene.Options, separate bool) {
+	if separate {
+		options.Workload = must(lab.StartCluster(ctx, lab.ClusterOptions{}))
+		DeferCleanup(options.Workload.Stop)
+	}
+	s := must(scene.New(ctx, management, options))
+	host := enrol(ctx, s, 1, gpuHost())[0]
+	idle := must(host.Files())
+	joinStatus := watchJoinStatus(s)
+	applyPool(ctx, s)
+	must(s.Kubectl(ctx, "annotate", "--overwrite", "machinedeployment", "gpu",
+		"capacity.cluster-autoscaler.kubernetes.io/labels=purpose=gpu,node-role.kubernetes.io/gpu=",
+		"capacity.cluster-autoscaler.kubernetes.io/taints=gpu:PreferNoSchedule"))
+	workload := must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
+	DeferCleanup(func(ctx context.Context) error { return s.Workload.Client.Delete(ctx, workload) })
+	onHost := ContainElement(HaveField("Spec.NodeName", host.Name))
+
+	By("0→1")
+	Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
+	Eventually(ctx, s.ByoMachines).Should(ConsistOf(And(
+		HaveField("Status.Initialization.Provisioned", true), HaveField("Status.Ready", true),
+		HaveField("Spec.ProviderID", "byoh://"+host.Name), scene.HaveCondition(infrav1.HostReadyCondition, "True"),
+		HaveField("Status.Addresses", Equal(clusterv1.MachineAddresses{{Type: "Hostname", Address: host.Name}, {Type: "InternalIP", Address: simhost.Address}})))))
+	Eventually(ctx, s.Machines).Should(ConsistOf(HaveField("Status.NodeRef.Name", host.Name)))
+	if !options.NoControlPlane {
+		Eventually(ctx, s.Machines).Should(ConsistOf(scene.HaveCondition("Ready", "True")))
+	}
+	node := must(s.Node(ctx, host.Name))
+	Expect(node.Labels).To(And(HaveKeyWithValue("purpose", "gpu"), HaveKey("node-role.kubernetes.io/gpu"),
+		HaveKey(infrav1.AcceleratorLabel), HaveKeyWithValue(infrav1.HostLabel, host.Name)))
+	Expect(node.Spec.Taints).To(ContainElement(corev1.Taint{Key: "gpu", Effect: corev1.TaintEffectPreferNoSchedule}))
+	Eventually(ctx, s.Pods).Should(onHost)
+	Expect(joinCredentials(ctx, s, host.Name)).To(BeEmpty())
+	awaitState(ctx, s, host.Name, infrav1.HostInUse)
+	first := must(s.Host(ctx, host.Name))
+	Expect(first.Status.MachineRef).To(HaveField("Name", first.Spec.Claim.ByoMachine))
+	Expect(first.Labels).To(HaveKeyWithValue(clusterv1.ClusterNameLabel, scene.ClusterName))
+	Expect(s.Kubectl(ctx, "delete", "byohost", host.Name)).Error().To(MatchError(ContainSubstring("the host is claimed by Machine")))
+
+	By("1→0")
+	Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
+	awaitState(ctx, s, host.Name, infrav1.HostReady)
+	Expect(s.Pods(ctx)).NotTo(onHost)
+	Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
+	Expect(s.Machines(ctx)).To(BeEmpty())
+	Expect(host.KubeletRuns()).To(BeFalse())
+	Expect(cmp.Diff(idle, must(host.Files()))).To(BeEmpty())
+	Expect(s.Host(ctx, host.Name)).To(And(HaveField("Status.MachineRef", BeNil()), HaveField("Labels", Not(HaveKey(clusterv1.ClusterNameLabel)))))
+	Expect(joinStatus()).To(Equal([]string{"False", "True", "False"}))
+
+	By("0→1, with nothing left of the first claim's promise")
+	must(s.Kubectl(ctx, "annotate", "machinedeployment", "gpu",
+		"capacity.cluster-autoscaler.kubernetes.io/labels-", "capacity.cluster-autoscaler.kubernetes.io/taints-"))
+	Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
+	awaitState(ctx, s, host.Name, infrav1.HostInUse)
+	Expect(must(s.Node(ctx, host.Name)).Labels).NotTo(HaveKey("node-role.kubernetes.io/gpu"))
+	Expect(s.Workload.Client.Delete(ctx, must(s.Node(ctx, host.Name)))).To(Succeed()) // Later specs share the cluster.
+},
+	Entry("in the management cluster itself", scene.Options{}, false),
+	Entry("in another cluster", scene.Options{}, true),
+	Entry("in a cluster with no controlPlaneRef", scene.Options{NoControlPlane: true}, false),
+)

@@ -1,0 +1,93 @@
+package hosts_test
+
+import (
+	"context"
+	"errors"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+var _ = Describe("Release", func() {
+	It("lets the Machine go when the agent is dead, and quarantines the host until it has cleaned itself", func(ctx context.Context) {
+		s := must(scene.New(ctx, management, scene.Options{}))
+		host := joinedHost(ctx, s)
+		node := must(s.Node(ctx, host.Name))
+		host.StopAgent()
+		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
+		Eventually(ctx, s.Machines).Should(BeEmpty())
+		awaitState(ctx, s, host.Name, infrav1.HostQuarantined)
+		Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
+
+		By("deleting its Node again when that comes back")
+		node.ResourceVersion, node.UID = "", ""
+		Expect(s.Workload.Client.Create(ctx, node)).To(Succeed())
+		Eventually(func() error { _, err := s.Node(ctx, host.Name); return err }).Should(scene.BeNotFound())
+
+		By("keeping it out of the pool while its clean-up fails")
+		host.BreakRuntime(errors.New("containerd is down"))
+		host.StartAgent(nil)
+		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
+		Eventually(ctx, s.Host).WithArguments(host.Name).Should(scene.HaveCondition(infrav1.NodeBootstrapSucceededCondition, "False",
+			HaveField("Message", "removing pods: containerd is down")))
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.Wait(infrav1.HostsUnavailableReason, "1 quarantined")))
+
+		host.BreakRuntime(nil)
+		awaitState(ctx, s, host.Name, infrav1.HostInUse)
+		Expect(s.Workload.Client.Delete(ctx, must(s.Node(ctx, host.Name)))).To(Succeed())
+	})
+
+	It("honours a disruption budget where Cluster API does not drain", func(ctx context.Context) {
+		s := must(scene.New(ctx, management, scene.Options{NoControlPlane: true}))
+		host := joinedHost(ctx, s)
+		workload := must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
+		DeferCleanup(func(ctx context.Context) error { return s.Workload.Client.Delete(ctx, workload) })
+		must(s.Kubectl(ctx, "-n", workload.Namespace, "patch", "deployment", workload.Name,
+			`-p={"spec":{"template":{"spec":{"nodeSelector":{"`+infrav1.HostLabel+`":"`+host.Name+`"}}}, "strategy":{"$retainKeys":["type"],"type":"Recreate"}}}`))
+		budget := &policyv1.PodDisruptionBudget{
+			ObjectMeta: metav1.ObjectMeta{Namespace: workload.Namespace, Name: workload.Name},
+			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: workload.Spec.Selector, MinAvailable: new(intstr.FromInt32(1))},
+		}
+		Expect(s.Workload.Client.Create(ctx, budget)).To(Succeed())
+		Eventually(ctx, s.Pods).Should(ConsistOf(And(HaveField("Spec.NodeSelector", HaveLen(2)), HaveField("Status.Phase", BeEquivalentTo("Running")))))
+
+		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.Wait(infrav1.DrainingNodeReason, "disruption budget")))
+		Expect(host.KubeletRuns()).To(BeTrue())
+		Expect(s.Workload.Client.Delete(ctx, budget)).To(Succeed())
+		awaitState(ctx, s, host.Name, infrav1.HostReady)
+	})
+
+	It("gives the host back and removes its Node when the whole Cluster is deleted", func(ctx context.Context) {
+		s := must(scene.New(ctx, management, scene.Options{}))
+		host := joinedHost(ctx, s)
+		must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--timeout=90s"))
+		awaitState(ctx, s, host.Name, infrav1.HostReady)
+		Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
+		Expect(s.Kubectl(ctx, "get", "byoclusters,byocontrolplanes,byomachines")).To(BeEmpty())
+	})
+
+	It("releases a host whose ByoMachine was forced away, but not while its Cluster is paused", func(ctx context.Context) {
+		s := must(scene.New(ctx, management, scene.Options{}))
+		host := joinedHost(ctx, s)
+		claim := must(s.Host(ctx, host.Name)).Spec.Claim
+		must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"spec":{"paused":true}}`))
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.HaveCondition(infrav1.PausedCondition, "True")))
+		must(s.Kubectl(ctx, "patch", "byomachine", claim.ByoMachine, "--type=merge", `-p={"metadata":{"finalizers":null}}`))
+		must(s.Kubectl(ctx, "delete", "byomachine", claim.ByoMachine))
+		Consistently(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Status.State", infrav1.HostInUse))
+
+		must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"spec":{"paused":false}}`))
+		Eventually(ctx, s.Host).WithArguments(host.Name).Should(And(
+			HaveField("Status.Progress.Phase", infrav1.ClaimReleased),
+			scene.HaveCondition(infrav1.AvailableCondition, "False", HaveField("Message", "waiting for Machine "+claim.Machine+" to be deleted"))))
+		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
+		awaitState(ctx, s, host.Name, infrav1.HostReady)
+	})
+})
