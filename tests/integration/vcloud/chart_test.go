@@ -1,7 +1,6 @@
 package vcloud_test
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -24,17 +23,6 @@ const (
 	release = "fromzero-vcloud"
 )
 
-func helm(ctx context.Context, args ...string) (string, error) {
-	GinkgoHelper()
-	cache, err := os.UserCacheDir()
-	Expect(err).NotTo(HaveOccurred())
-	program, err := exec.LookPath(cmp.Or(os.Getenv("HELM"), filepath.Join(cache, "fromzero", "tools", "helm")))
-	Expect(err).NotTo(HaveOccurred(), "helm is missing: run `make test`, or set HELM to its path")
-	output, err := exec.CommandContext(ctx, program, append(args, "--kubeconfig="+cluster.KubeconfigPath)...).CombinedOutput()
-	GinkgoWriter.Printf("%s", output)
-	return string(output), err
-}
-
 func kubectl(ctx context.Context, stdin string, args ...string) (stdout, warnings string) {
 	GinkgoHelper()
 	stdout, warnings, err := cluster.Kubectl(ctx, stdin, args...)
@@ -49,12 +37,16 @@ func install(ctx context.Context, args ...string) corev1.Container {
 		GenerateName: "chart-", Labels: map[string]string{"pod-security.kubernetes.io/warn": "restricted"},
 	}}
 	Expect(cluster.Client.Create(ctx, namespace)).To(Succeed())
-	manifests, err := helm(ctx, append([]string{"template", release, chart, "--namespace=" + namespace.Name}, args...)...)
+	manifests, err := cluster.Helm(ctx, append([]string{"template", release, chart, "--namespace=" + namespace.Name}, args...)...)
 	Expect(err).NotTo(HaveOccurred())
 	_, warnings := kubectl(ctx, manifests, "apply", "--server-side", "--validate=strict", "--filename=-")
 	Expect(warnings).To(BeEmpty())
 	// No pod of ours may be left pending for the autoscaler's specs to find.
-	DeferCleanup(func(ctx context.Context) { kubectl(ctx, manifests, "delete", "--cascade=foreground", "--filename=-") })
+	DeferCleanup(func(ctx context.Context) {
+		for _, kind := range []string{"deployments", "replicasets", "pods"} {
+			kubectl(ctx, "", "delete", kind, "--all", "--namespace="+namespace.Name)
+		}
+	})
 
 	var deployment appsv1.Deployment
 	Expect(cluster.Client.Get(ctx, client.ObjectKey{Namespace: namespace.Name, Name: release}, &deployment)).To(Succeed())
@@ -119,9 +111,7 @@ var _ = Describe("The chart", Ordered, ContinueOnFailure, func() {
 
 	DescribeTable("refuses a value",
 		func(ctx context.Context, value, name string) {
-			output, err := helm(ctx, "template", release, chart, "--set="+value)
-			Expect(err).To(HaveOccurred())
-			Expect(output).To(And(ContainSubstring("schema"), ContainSubstring(name)))
+			Expect(cluster.Helm(ctx, "template", release, chart, "--set="+value)).Error().To(MatchError(MatchRegexp("(?s)schema.*" + name)))
 		},
 		Entry("that it does not know", "replicas=2", "replicas"),
 		Entry("of the wrong form", "nodes={workers}", "nodes"),
