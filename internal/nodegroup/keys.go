@@ -112,14 +112,15 @@ func unknown(name string) bool {
 		slices.ContainsFunc(autoscalerPrefixes, func(prefix string) bool { return strings.HasPrefix(folded, prefix) })
 }
 
-// nearest returns the key that a name is most like. A name that only stops short, as "mem" does, is
-// taken to be closer than one with other letters.
+// nearest returns the key that a name is most like. A part of a name, as "mem" and "disk" are, is taken
+// to be closer than a name with other letters.
 func nearest(name string) string {
 	folded := fold(name)
+	domain, part, _ := strings.Cut(folded, "/")
 	distance := func(k key) int {
 		least := len(name) + len(k.name)
 		for _, spelling := range append([]string{k.name}, k.wrong...) {
-			if strings.HasPrefix(fold(spelling), folded) {
+			if whole, ok := strings.CutPrefix(fold(spelling), domain+"/"); ok && strings.Contains(whole, part) {
 				return 0
 			}
 			least = min(least, levenshtein.ComputeDistance(folded, fold(spelling)))

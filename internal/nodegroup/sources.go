@@ -76,7 +76,7 @@ func (c *correction) measurePool(sources Sources, promise capacity.Node) capacit
 			return measured
 		}
 		c.findings.add(EmptyPool, Warning, infrastructureRefPath,
-			"no host both matches ByoMachineTemplate "+quote(sources.Byo.Name)+" and has the promised capacity; any figures last known are kept")
+			"no host of ByoMachineTemplate "+quote(sources.Byo.Name)+" fits this group; any figures last known are kept")
 	}
 	// Whatever host comes will have these.
 	labels := map[string]string{corev1.LabelOSStable: "linux"}

@@ -7,10 +7,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/placement"
 )
 
@@ -20,7 +22,8 @@ type Pool struct {
 	// Fault is set if the selector is not valid. It then matches no host.
 	Fault error
 
-	config infrav1.ByoMachineConfig
+	config  infrav1.ByoMachineConfig
+	machine clusterv1.MachineSpec
 }
 
 // Of gathers a template's pool.
@@ -41,17 +44,20 @@ func Of(ctx context.Context, reader client.Reader, template *infrav1.ByoMachineT
 	return pool, nil
 }
 
-// Fitting returns the hosts that placement would give to a Machine with this promise, were they free.
-func (p Pool) Fitting(promise capacity.Node) []*infrav1.ByoHost {
-	return fitting(p.Hosts, p.config, promise)
+// For returns the pool as one group sees it, whose Machines also ask for a version and a failure domain.
+func (p Pool) For(group *nodegroup.Group) Pool {
+	p.machine = group.Template.Spec
+	return p
 }
 
-func fitting(hosts []*infrav1.ByoHost, config infrav1.ByoMachineConfig, promise capacity.Node) []*infrav1.ByoHost {
-	demand, err := placement.NewDemand(config, promise)
+// Fitting returns the hosts that placement would give to a Machine with this promise, were they free.
+func (p Pool) Fitting(promise capacity.Node) []*infrav1.ByoHost {
+	demand, err := placement.NewDemand(p.config, promise)
 	if err != nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(hosts), func(host *infrav1.ByoHost) bool { return !demand.Fits(host) })
+	demand = demand.For(p.machine)
+	return slices.DeleteFunc(slices.Clone(p.Hosts), func(host *infrav1.ByoHost) bool { return !demand.Fits(host) })
 }
 
 // Count divides the pool for a Machine with this promise.

@@ -23,12 +23,15 @@ func Promise(ctx context.Context, reader client.Reader, machine *clusterv1.Machi
 	}
 	maps.Copy(promise.Labels, capacity.OwnLabels(machine.Labels))
 	group, err := groupOf(ctx, reader, machine)
-	if err != nil || group == nil {
-		return promise, err
+	if err != nil {
+		return capacity.Node{}, err
+	}
+	if group == nil {
+		return promise, nil
 	}
 	sources, err := templates(ctx, reader, group)
 	if err != nil {
-		return promise, err
+		return capacity.Node{}, err
 	}
 	told := nodegroup.Promise(group, sources)
 	maps.Copy(promise.Labels, told.Labels)

@@ -23,7 +23,7 @@ func Sources(ctx context.Context, reader client.Reader, group *nodegroup.Group) 
 		return sources, err
 	}
 	pool, err := Of(ctx, reader, sources.Byo)
-	sources.Hosts = pool.Fitting
+	sources.Hosts = pool.For(group).Fitting
 	return sources, err
 }
 

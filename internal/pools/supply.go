@@ -29,8 +29,7 @@ func Supply(ctx context.Context, reader client.Reader, group *nodegroup.Group) (
 	if err != nil {
 		return nil, err
 	}
-	hosts := m.acceptable(sources.Byo.Spec.Template.Spec, nodegroup.Promise(group, sources))
-	return &nodegroup.Supply{Held: m.held[memberOf(group)], Spare: nodegroup.Spare(hosts, rivals)}, nil
+	return &nodegroup.Supply{Held: m.held[memberOf(group)], Spare: nodegroup.Spare(m.openTo(group, sources), rivals)}, nil
 }
 
 // member is the label by which a machine belongs to a group.
@@ -119,20 +118,25 @@ func (m *market) rivalsOf(ctx context.Context, reader client.Reader, group *node
 			return nil, err
 		}
 		if sources.Byo != nil {
-			hosts := m.acceptable(sources.Byo.Spec.Template.Spec, nodegroup.Promise(other, sources))
-			rivals = append(rivals, nodegroup.Rival{Wants: int(wants), Hosts: hosts})
+			rivals = append(rivals, nodegroup.Rival{Wants: int(wants), Hosts: m.openTo(other, sources)})
 		}
 	}
 	for _, machine := range m.loners {
-		rivals = append(rivals, nodegroup.Rival{Wants: 1, Hosts: m.acceptable(machine.Spec.ByoMachineConfig, capacity.Node{})})
+		pool := Pool{Hosts: m.available, config: machine.Spec.ByoMachineConfig}
+		rivals = append(rivals, nodegroup.Rival{Wants: 1, Hosts: names(pool.Fitting(capacity.Node{}))})
 	}
 	return rivals, nil
 }
 
-// acceptable names the available hosts that placement would give to such a machine.
-func (m *market) acceptable(config infrav1.ByoMachineConfig, promise capacity.Node) []string {
-	var names []string
-	for _, host := range fitting(m.available, config, promise) {
+// openTo names the available hosts that placement would give to the group's Machines.
+func (m *market) openTo(group *nodegroup.Group, sources nodegroup.Sources) []string {
+	pool := Pool{Hosts: m.available, config: sources.Byo.Spec.Template.Spec}
+	return names(pool.For(group).Fitting(nodegroup.Promise(group, sources)))
+}
+
+func names(hosts []*infrav1.ByoHost) []string {
+	names := make([]string, 0, len(hosts))
+	for _, host := range hosts {
 		names = append(names, host.Name)
 	}
 	return names

@@ -52,13 +52,15 @@ func OnHostChange[R comparable](cache client.Reader, matters func(before, after 
 	}
 }
 
-// OfferChanged reports whether a host may have changed pools, or what its Node would offer.
+// OfferChanged reports whether a host may have changed pools, whom it fits, or what its Node would offer.
 func OfferChanged(before, after *infrav1.ByoHost) bool {
 	return !maps.Equal(before.Labels, after.Labels) ||
 		!maps.Equal(before.Spec.Labels, after.Spec.Labels) ||
 		!equality.Semantic.DeepEqual(before.Spec.Taints, after.Spec.Taints) ||
 		!equality.Semantic.DeepEqual(before.Resources(), after.Resources()) ||
 		before.Status.HostInfo.Architecture != after.Status.HostInfo.Architecture ||
+		before.Status.KubeletVersion != after.Status.KubeletVersion ||
+		before.Status.SkipInstallation != after.Status.SkipInstallation ||
 		before.DeletionTimestamp.IsZero() != after.DeletionTimestamp.IsZero()
 }
 

@@ -1,0 +1,204 @@
+package nodegroup_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fromzero-dev/fromzero/apis/nutanix"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+)
+
+var _ = Describe("Keys", func() {
+	DescribeTable("suggest the nearest to an unknown one", func(unknown, nearest string) {
+		Expect(create(group(pairs{unknown: "1"}), none)).To(HaveExactElements(HaveField("Message", HaveSuffix(nearest))))
+	},
+		Entry(nil, "capacity.cluster-autoscaler.kubernetes.io/gpu", nodegroup.GPUCountKey),
+		Entry(nil, "capacity.cluster-autoscaler.kubernetes.io/cpus", nodegroup.CPUKey),
+		Entry(nil, "capacity.cluster-autoscaler.kubernetes.io/lables", nodegroup.LabelsKey),
+		Entry(nil, "capacity.cluster-autoscaler.kubernetes.io/disk", nodegroup.DiskKey),
+		Entry(nil, "capacity.cluster-autoscaler.kubernetes.io/pods", nodegroup.MaxPodsKey),
+		Entry(nil, "cluster.x-k8s.io/cluster-autoscaler-max-sise", maxKey),
+		Entry(nil, "cluster.x-k8s.io/autoscaling-options-scaledownunneeded", "scaledownunneededtime"),
+	)
+
+	It("pass over what is not the autoscaler's", func() {
+		d := group(pairs{"example.com/max-size": "x", "cluster.x-k8s.io/paused": "", "cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"})
+		before := d.DeepCopy()
+		Expect(create(d, none)).To(BeEmpty())
+		Expect(d).To(Equal(before))
+	})
+
+	It("merge two spellings that agree", func() {
+		d := group(pairs{wrongMax: "3.0", maxKey: "3"})
+		Expect(create(d, none).With(nodegroup.Refused)).To(BeEmpty())
+		Expect(d.Annotations).To(Equal(pairs{maxKey: "3"}))
+	})
+
+	It("stay on the Machine template when the group has its own", func() {
+		d := group(pairs{maxKey: "3"}, onTemplate(pairs{maxKey: "9"}))
+		Expect(create(d, none)).NotTo(ContainElement(HaveField("Rule", nodegroup.MisplacedKey)))
+		Expect(d.Annotations).To(Equal(pairs{maxKey: "3"}))
+	})
+
+	It("report two stored spellings that disagree, and take whichever is then edited", func() {
+		stored := group(pairs{wrongMax: "3", maxKey: "4"})
+		Expect(reconcile(stored, none)).To(find(nodegroup.ConflictingKeys, nodegroup.Warning))
+		Expect(stored.Annotations).To(HaveLen(2))
+
+		d := group(pairs{wrongMax: "3", maxKey: "6"})
+		update(stored, d, none)
+		Expect(d.Annotations).To(Equal(pairs{maxKey: "6"}))
+	})
+
+	It("keep a stored wrong key whose value would void the group's capacity", func() {
+		d := group(pairs{"capacity.cluster-autoscaler.kubernetes.io/Memory": "8GB"})
+		Expect(reconcile(d, none)).To(find(nodegroup.WrongKey, nodegroup.Warning))
+		Expect(d.Annotations).NotTo(HaveKey(nodegroup.MemoryKey))
+	})
+
+	It("keep a right key that someone set by hand when the manifest drops the wrong one", func() {
+		byHand := managedBy("kubectl-patch", metav1.ManagedFieldsOperationUpdate, maxKey)
+		d := group(pairs{maxKey: "2"}, byHand, lastApplied(nil))
+		update(group(pairs{maxKey: "2"}, byHand, lastApplied(pairs{wrongMax: "2"})), d, none)
+		Expect(d.Annotations).To(HaveKeyWithValue(maxKey, "2"))
+	})
+
+	It("are not renamed for a ClusterClass", func() {
+		d := group(pairs{wrongMax: "2"}, fromClusterClass)
+		Expect(create(d, none)).To(find(nodegroup.WrongKey, nodegroup.Warning))
+		Expect(d.Annotations).To(Equal(pairs{wrongMax: "2"}))
+	})
+})
+
+var _ = Describe("Values", func() {
+	DescribeTable("are refused when they could be read in two ways, or not at all", func(key, value string) {
+		Expect(create(group(bounded(pairs{key: value})), none).With(nodegroup.Refused)).To(HaveExactElements(HaveField("Key", key)))
+	},
+		Entry(nil, maxKey, ""), Entry(nil, maxKey, "1 0"), Entry(nil, maxKey, "1e3"), Entry(nil, maxKey, "2147483648"),
+		Entry(nil, nodegroup.MemoryKey, "Gi"), Entry(nil, nodegroup.MemoryKey, "1e-999999999"),
+		Entry(nil, nodegroup.LabelsKey, "a b=c"), Entry(nil, nodegroup.TaintsKey, "a=b=c:NoSchedule"),
+		Entry(nil, "cluster.x-k8s.io/autoscaling-options-scaledownutilizationthreshold", "NaN"),
+	)
+
+	It("are quoted briefly and on one line", func() {
+		findings := create(group(pairs{nodegroup.CPUKey: strings.Repeat("x\n", 100_000)}), none)
+		Expect(findings.Strings()).To(HaveExactElements(MatchRegexp(`^[^\n]{1,400}$`)))
+	})
+
+	DescribeTable("in bytes are warned of only when too small to be meant", func(value, meant string) {
+		matcher := ContainElement(HaveField("Message", ContainSubstring("read as bytes")))
+		if meant == "" {
+			matcher = Not(matcher)
+		} else {
+			matcher = And(matcher, ContainElement(HaveField("Message", ContainSubstring(meant))))
+		}
+		Expect(create(group(bounded(pairs{nodegroup.MemoryKey: value})), none)).To(matcher)
+	},
+		Entry(nil, "32", "32Gi"), Entry(nil, "512m", "512Mi"), Entry(nil, "16326656", "16326656Ki"),
+		Entry(nil, "8589934592", ""), Entry(nil, "8G", ""), Entry(nil, "0", ""),
+	)
+})
+
+var _ = Describe("Capacity", func() {
+	eight, sixteen := declared(capacity.Figures{CPU: "8", Memory: "32Gi"}), declared(capacity.Figures{CPU: "16", Memory: "64Gi"})
+	told := func(d *deployment) capacity.Figures { return nodegroup.Of(d).Told() }
+
+	It("is given only to a group that is autoscaled, and taken back from one that no longer is", func() {
+		d := group(pairs{maxKey: "2"})
+		create(d, eight)
+		Expect(told(d).CPU).To(Equal("8"))
+		delete(d.Annotations, maxKey)
+		reconcile(d, eight)
+		Expect(d.Annotations).To(BeEmpty())
+	})
+
+	DescribeTable("stops following the template where the user has spoken", func(speak modifier, cpu string) {
+		d := group(bounded(nil))
+		create(d, eight)
+		speak(d)
+		reconcile(d, sixteen)
+		Expect(told(d)).To(And(HaveField("CPU", cpu), HaveField("Memory", "64Gi")))
+	},
+		Entry("by editing the value", func(d *deployment) { d.Annotations[nodegroup.CPUKey] = "7" }, "7"),
+		Entry("under another spelling", func(d *deployment) { d.Annotations[strings.ToUpper(nodegroup.CPUKey)] = "7" }, "7"),
+		Entry("in a client-side apply", lastApplied(pairs{nodegroup.CPUKey: "8"}), "8"),
+		Entry("in a server-side apply", managedBy("flux", metav1.ManagedFieldsOperationApply, nodegroup.CPUKey), "8"),
+		Entry("but not by copying the object, as a move does", managedBy("clusterctl", metav1.ManagedFieldsOperationUpdate, nodegroup.CPUKey), "16"),
+	)
+
+	It("loses no value to a record that cannot be read", func() {
+		d := group(bounded(pairs{nodegroup.CPUKey: "8", nodegroup.RecordKey: "{"}))
+		reconcile(d, sixteen)
+		Expect(told(d).CPU).To(Equal("8"))
+	})
+
+	It("takes the reserve from what was measured, and not from what was typed", func() {
+		sources := pool("amd64")
+		sources.Byo.Spec.Capacity.CPU = "6"
+		d := group(bounded(pairs{nodegroup.ReserveKey: "cpu=1,memory=924Mi"}))
+		create(d, sources)
+		Expect(told(d)).To(And(HaveField("CPU", "6"), HaveField("Memory", "31Gi")))
+	})
+
+	It("gives no GPU type to a group that claims its GPUs through DRA", func() {
+		d := group(bounded(pairs{nodegroup.DRADriverKey: "gpu.nvidia.com"}), on(nutanix.MachineTemplateKind))
+		Expect(create(d, vm(2))).To(BeEmpty())
+		Expect(told(d)).To(And(HaveField("GPUCount", "2"), HaveField("GPUType", "")))
+	})
+
+	It("tells of another provider's Node only what Cluster API syncs and kubeadm registers", func() {
+		kubeadm := &bootstrapv1.KubeadmConfigTemplate{}
+		kubeadm.Spec.Template.Spec.JoinConfiguration.NodeRegistration.KubeletExtraArgs = []bootstrapv1.Arg{{Name: "node-labels", Value: new("tier=gold")}}
+		d := group(bounded(nil), on("AWSMachineTemplate"))
+		d.Spec.Template.Labels = pairs{"purpose": "gpu", "node-role.kubernetes.io/gpu": ""}
+		d.Spec.Template.Spec.Taints = []clusterv1.MachineTaint{
+			{Key: "lasting", Effect: "NoSchedule", Propagation: "Always"}, {Key: "passing", Effect: "NoSchedule", Propagation: "OnInitialization"},
+		}
+		create(d, nodegroup.Sources{Kubeadm: kubeadm})
+		Expect(told(d)).To(Equal(capacity.Figures{Labels: "node-role.kubernetes.io/gpu=,tier=gold", Taints: "lasting:NoSchedule"}))
+	})
+
+	It("promises what was typed, and never what followed the pool", func() {
+		sources := pool("amd64")
+		sources.Byo.Spec.Capacity = capacity.Figures{CPU: "6", GPUCount: "1", Taints: "gpu:NoSchedule"}
+		d := group(bounded(pairs{nodegroup.CPUKey: "4"}))
+		create(d, sources)
+		Expect(told(d).Memory).NotTo(BeEmpty())
+
+		before := d.DeepCopy()
+		Expect(nodegroup.Promise(nodegroup.Of(d), sources)).To(BeComparableTo(capacity.Node{
+			Resources: corev1.ResourceList{"cpu": resource.MustParse("4"), "nvidia.com/gpu": resource.MustParse("1")},
+			Labels:    pairs{},
+			Taints:    []corev1.Taint{{Key: "gpu", Effect: "NoSchedule"}},
+		}))
+		Expect(d).To(Equal(before))
+	})
+})
+
+var _ = DescribeTable("A rollout in a full pool",
+	func(strategy clusterv1.MachineDeploymentRolloutStrategy, newVersion string, stuck bool) {
+		stored, d := group(nil, replicas(2), version("v1.34.1")), group(nil, replicas(2), version(newVersion))
+		d.Spec.Rollout.Strategy = strategy
+		Expect(nodegroup.NeedsHosts(nodegroup.Of(d), nodegroup.Of(stored))).To(Equal(stuck))
+		Expect(len(nodegroup.CheckSupply(nodegroup.Of(d), nodegroup.Of(stored), nodegroup.Supply{Held: 2})) > 0).To(Equal(stuck))
+	},
+	Entry("is stuck by default", clusterv1.MachineDeploymentRolloutStrategy{}, "v1.35.0", true),
+	Entry("is stuck when maxUnavailable rounds to 0", unavailable(intstr.FromString("25%")), "v1.35.0", true),
+	Entry("goes on when a Machine may go first", unavailable(intstr.FromInt32(1)), "v1.35.0", false),
+	Entry("goes on when people delete the Machines", clusterv1.MachineDeploymentRolloutStrategy{Type: "OnDelete"}, "v1.35.0", false),
+	Entry("is not started by a version that only lacks its v", clusterv1.MachineDeploymentRolloutStrategy{}, "1.34.1", false),
+)
+
+func unavailable(amount intstr.IntOrString) (strategy clusterv1.MachineDeploymentRolloutStrategy) {
+	strategy.RollingUpdate.MaxUnavailable = &amount
+	return strategy
+}

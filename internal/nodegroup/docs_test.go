@@ -1,0 +1,95 @@
+package nodegroup_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fromzero-dev/fromzero/apis/nutanix"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+)
+
+// examples provoke each rule.
+func examples() map[nodegroup.Rule]nodegroup.Findings {
+	with := func(key, value string) nodegroup.Findings { return create(group(bounded(pairs{key: value})), none) }
+	guard := func(scale nodegroup.Scale) nodegroup.Findings {
+		_, findings := nodegroup.Guard(scale, nodegroup.Supply{Held: 2})
+		return findings
+	}
+	onNutanix := on(nutanix.MachineTemplateKind)
+	return map[nodegroup.Rule]nodegroup.Findings{
+		nodegroup.WrongKey:     create(group(pairs{wrongMax: "2"}), none),
+		nodegroup.MisplacedKey: create(group(nil, onTemplate(pairs{maxKey: "2"})), none),
+		nodegroup.WithdrawnKey: update(group(pairs{maxKey: "2"}, lastApplied(pairs{wrongMax: "2"})), group(pairs{maxKey: "2"}, lastApplied(nil)), none),
+		nodegroup.UntidyValue:  with(maxKey, "3.0"),
+		nodegroup.WideSelector: create(group(bounded(nil), wideSelector), none),
+		nodegroup.OwnerWithoutUID: nodegroup.MendOwners(
+			&metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{Kind: "Cluster", Name: "my-cluster"}}}, nil),
+
+		nodegroup.ConflictingKeys: with(wrongMax, "3"),
+		nodegroup.BadBound:        with(maxKey, "2.5"),
+		nodegroup.CrossedBounds:   with(minKey, "6"),
+		nodegroup.MinWithoutMax:   create(group(pairs{minKey: "1"}), none),
+		nodegroup.BadQuantity:     with(nodegroup.MemoryKey, "8GB"),
+		nodegroup.BadCount:        with(nodegroup.GPUCountKey, "one"),
+		nodegroup.BadLabel:        with(nodegroup.LabelsKey, "purpose:gpu"),
+		nodegroup.BadTaint:        with(nodegroup.TaintsKey, "gpu=true:NoSchedul"),
+		nodegroup.BadVolumeLimit:  with(nodegroup.CSIDriverKey, "ebs.csi.aws.com"),
+		nodegroup.BadOption:       with("cluster.x-k8s.io/autoscaling-options-scaledownunneededtime", "10min"),
+		nodegroup.BadReserve:      with(nodegroup.ReserveKey, "memory=1GB"),
+		nodegroup.PoolExhausted:   guard(nodegroup.Scale{From: 2, To: 5, ByAutoscaler: true}),
+
+		nodegroup.UnknownKey:          with("capacity.cluster-autoscaler.kubernetes.io/mem", "8Gi"),
+		nodegroup.NoCapacity:          create(group(bounded(nil)), pool()),
+		nodegroup.UnverifiedCapacity:  create(group(bounded(nil), on("VSphereMachineTemplate")), none),
+		nodegroup.NotBytes:            with(nodegroup.MemoryKey, "8192"),
+		nodegroup.GPUCountWithoutType: with(nodegroup.GPUCountKey, "1"),
+		nodegroup.GPUTypeNotResource:  with(nodegroup.GPUTypeKey, "A100"),
+		nodegroup.ReserveTooLarge:     create(group(bounded(pairs{nodegroup.ReserveKey: "memory=32Gi"}), onNutanix), vm(0)),
+		nodegroup.EmptyPool:           create(group(bounded(nil)), pool()),
+		nodegroup.MixedArchitectures:  create(group(bounded(nil)), pool("amd64", "arm64")),
+		nodegroup.NotOnNode:           create(group(bounded(pairs{nodegroup.LabelsKey: "purpose=gpu"}), onNutanix), vm(0)),
+		nodegroup.NotTold:             create(group(bounded(pairs{nodegroup.TaintsKey: ""})), declared(capacity.Figures{Taints: "gpu:NoSchedule"})),
+		nodegroup.NoAcceleratorLabel:  create(group(bounded(nil), onNutanix), vm(1)),
+		nodegroup.ReplicasInManifest:  create(group(bounded(nil), replicas(0)), none),
+		nodegroup.MaxBelowReplicas:    reconcile(group(bounded(nil), replicas(7)), none),
+		nodegroup.RolloutNeedsHost: nodegroup.CheckSupply(
+			nodegroup.Of(group(nil, replicas(2), version("v1.35.0"))), nodegroup.Of(group(nil, replicas(2))), nodegroup.Supply{Held: 2}),
+		nodegroup.ShortOfHosts: guard(nodegroup.Scale{From: 2, To: 5}),
+	}
+}
+
+var _ = Describe("docs/admission.md", func() {
+	read := func(path string) string {
+		text, err := os.ReadFile(path)
+		Expect(err).NotTo(HaveOccurred())
+		return string(text)
+	}
+	captures := func(pattern, text string) (rules []nodegroup.Rule) {
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+			rules = append(rules, nodegroup.Rule(match[1]))
+		}
+		return rules
+	}
+
+	It("lists each rule once, under its severity, with the message that it gives", func() {
+		page, examples := read("../../docs/admission.md"), examples()
+		rules := captures(`Rule = "(\w+)"`, read("finding.go"))
+		Expect(captures("(?m)^\\| `(\\w+)` \\|", page)).To(ConsistOf(rules))
+
+		headings := map[nodegroup.Severity]string{nodegroup.Mended: "Mended", nodegroup.Refused: "Refused", nodegroup.Warning: "Warned of"}
+		for _, rule := range rules {
+			var finding nodegroup.Finding
+			Expect(examples[rule]).To(ContainElement(HaveField("Rule", rule), &finding))
+			_, section, _ := strings.Cut(page, "\n## "+headings[finding.Severity]+"\n")
+			section, _, _ = strings.Cut(section, "\n## ")
+			Expect(section).To(MatchRegexp("(?m)^\\| `%s` \\|.*\\| %s \\|$", rule, regexp.QuoteMeta(fmt.Sprintf("`%s`", finding.Message))))
+		}
+	})
+})

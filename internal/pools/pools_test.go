@@ -1,0 +1,138 @@
+package pools_test
+
+import (
+	"context"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/pools"
+)
+
+func TestPools(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Pools")
+}
+
+type pairs = map[string]string
+
+func holding(objects ...client.Object) client.Reader {
+	scheme := runtime.NewScheme()
+	Expect(clusterv1.AddToScheme(scheme)).To(Succeed())
+	Expect(infrav1.AddToScheme(scheme)).To(Succeed())
+	return fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).Build()
+}
+
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "default", Name: name} }
+
+func ownedBy(name, kind, owner string) metav1.ObjectMeta {
+	meta := named(name)
+	meta.OwnerReferences = []metav1.OwnerReference{{Kind: kind, Name: owner, Controller: new(true)}}
+	return meta
+}
+
+func template(name string, figures capacity.Figures) *infrav1.ByoMachineTemplate {
+	return &infrav1.ByoMachineTemplate{ObjectMeta: named(name), Spec: infrav1.ByoMachineTemplateSpec{Capacity: figures}}
+}
+
+func using(template string) (machines clusterv1.MachineTemplateSpec) {
+	machines.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{Kind: infrav1.ByoMachineTemplateKind, Name: template}
+	machines.Spec.Version = "v1.34.1"
+	return machines
+}
+
+func deployment(name, template string, replicas int32) *clusterv1.MachineDeployment {
+	return &clusterv1.MachineDeployment{ObjectMeta: named(name), Spec: clusterv1.MachineDeploymentSpec{Replicas: &replicas, Template: using(template)}}
+}
+
+func host(name string, claim *infrav1.HostClaim) *infrav1.ByoHost {
+	host := &infrav1.ByoHost{ObjectMeta: named(name), Spec: infrav1.ByoHostSpec{Claim: claim}}
+	host.Status.Conditions.Set(infrav1.TrueCondition(infrav1.AgentConnectedCondition, infrav1.HeartbeatReason))
+	return host
+}
+
+func byoMachine(name, group string) *infrav1.ByoMachine {
+	machine := &infrav1.ByoMachine{ObjectMeta: named(name)}
+	machine.Labels = pairs{clusterv1.MachineDeploymentNameLabel: group}
+	return machine
+}
+
+var _ = Describe("Promise", func() {
+	machine := &clusterv1.Machine{ObjectMeta: ownedBy("machine", "MachineSet", "old-set")}
+	machine.Labels = pairs{"purpose": "gpu", "tier": "bronze", clusterv1.ClusterNameLabel: "my-cluster"}
+	set := &clusterv1.MachineSet{ObjectMeta: ownedBy("old-set", "MachineDeployment", "workers"), Spec: clusterv1.MachineSetSpec{Template: using("old")}}
+
+	It("puts the group's annotations over the template of the Machine's own set, with no webhook or bounds", func(ctx context.Context) {
+		group := deployment("workers", "new", 1)
+		group.Annotations = pairs{nodegroup.MemoryKey: "60 Gi"}
+		reader := holding(group, set.DeepCopy(),
+			template("old", capacity.Figures{CPU: "8", Memory: "32Gi", Labels: "tier=gold"}), template("new", capacity.Figures{CPU: "64"}))
+		Expect(pools.Promise(ctx, reader, machine)).To(BeComparableTo(capacity.Node{
+			Resources: corev1.ResourceList{"cpu": resource.MustParse("8"), "memory": resource.MustParse("60Gi")},
+			Labels:    pairs{"purpose": "gpu", "tier": "gold"},
+		}))
+	})
+
+	It("fails rather than promise too little while the group is not seen", func(ctx context.Context) {
+		Expect(pools.Promise(ctx, holding(set.DeepCopy()), machine)).Error().To(MatchError(ContainSubstring("the MachineDeployment of Machine machine")))
+	})
+
+	It("is a lone Machine's own labels and taints", func(ctx context.Context) {
+		lone := &clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Labels: machine.Labels}}
+		lone.Spec.Taints = []clusterv1.MachineTaint{{Key: "new", Effect: "NoSchedule", Propagation: "OnInitialization"}}
+		Expect(pools.Promise(ctx, holding(), lone)).To(Equal(capacity.Node{
+			Labels: pairs{"purpose": "gpu", "tier": "bronze"}, Taints: []corev1.Taint{{Key: "new", Effect: "NoSchedule"}},
+		}))
+	})
+})
+
+var _ = DescribeTable("The supply of a group with two free hosts",
+	func(ctx context.Context, more func() []client.Object, want nodegroup.Supply) {
+		reader := holding(append(more(), template("any", capacity.Figures{}), host("free-1", nil), host("free-2", nil))...)
+		Expect(pools.Supply(ctx, reader, nodegroup.Of(deployment("workers", "any", 1)))).To(HaveValue(Equal(want)))
+	},
+	Entry("gains a live host that is being released, and no dead one", func() []client.Object {
+		live, dead := host("live", &infrav1.HostClaim{ByoMachine: "gone"}), host("dead", &infrav1.HostClaim{ByoMachine: "gone"})
+		live.BeginRelease()
+		dead.BeginRelease()
+		dead.Status.Conditions = nil
+		return []client.Object{live, dead}
+	}, nodegroup.Supply{Spare: 3}),
+	Entry("counts a rival's claim once, though its machine does not show it yet", func() []client.Object {
+		return []client.Object{deployment("rival", "any", 1), byoMachine("m", "rival"), host("taken", &infrav1.HostClaim{ByoMachine: "m"})}
+	}, nodegroup.Supply{Spare: 2}),
+	Entry("loses a host to a rival's surge beyond its replicas", func() []client.Object {
+		return []client.Object{
+			deployment("rival", "any", 1), byoMachine("old", "rival"), byoMachine("surge", "rival"), host("taken", &infrav1.HostClaim{ByoMachine: "old"}),
+		}
+	}, nodegroup.Supply{Spare: 1}),
+	Entry("loses none to a rival that these hosts are too small for", func() []client.Object {
+		return []client.Object{deployment("rival", "large", 9), template("large", capacity.Figures{CPU: "64"})}
+	}, nodegroup.Supply{Spare: 2}),
+	Entry("loses none to a rival in another failure domain", func() []client.Object {
+		rival := deployment("rival", "any", 9)
+		rival.Spec.Template.Spec.FailureDomain = "elsewhere"
+		return []client.Object{rival}
+	}, nodegroup.Supply{Spare: 2}),
+	Entry("gains no host whose kubelet is of another version", func() []client.Object {
+		old := host("old", nil)
+		old.Status.KubeletVersion = "v1.30.0"
+		return []client.Object{old}
+	}, nodegroup.Supply{Spare: 2}),
+	Entry("does not set a host aside for a machine that has lost its own", func() []client.Object {
+		lost := byoMachine("lost", "workers")
+		lost.Spec.ProviderID = "byoh://gone"
+		return []client.Object{lost}
+	}, nodegroup.Supply{Held: 1, Spare: 2}),
+)
