@@ -23,12 +23,15 @@ CHART_GENERATED    := charts/fromzero/generated
 
 export CGO_ENABLED := 0
 
+ARCH = $(shell go env GOARCH)
+
 # The folder that Go's os.UserCacheDir names, where tests/lab looks too.
 CACHE := $(if $(filter Darwin,$(shell uname)),$(HOME)/Library/Caches,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))/fromzero
 TOOLS := $(CACHE)/tools
 
 # To use a tool that you already have, set its variable to its path.
 CA_BUNDLE               ?= $(TOOLS)/ca-bundle
+CERT_MANAGER            ?= $(TOOLS)/cert-manager
 CLUSTERCTL              ?= $(TOOLS)/clusterctl
 CLUSTER_API             ?= $(TOOLS)/cluster-api
 CNI_PLUGINS             ?= $(TOOLS)/cni-plugins
@@ -48,10 +51,10 @@ KUBE_PROXY              ?= $(TOOLS)/kube-proxy
 KUBE_SCHEDULER          ?= $(TOOLS)/kube-scheduler
 TILT                    ?= $(TOOLS)/tilt
 
-.PHONY: help demo build generate lint test e2e release push lab-up lab-down lab-tools host-tools root FORCE
+.PHONY: help demo build generate lint test e2e release push tilt tilt-lab lab-up lab-down lab-tools host-tools install-tools root FORCE
 
 help:
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 # Not `go run`, which would stand between the demo and its signals.
 demo: lab-tools build bin/tests/demo ## Watch a group scale from zero and back, on simulated hosts
@@ -81,7 +84,10 @@ test: lab-tools $(HELM) build ## Run the unit and integration tests
 	go test -count=1 -timeout 30m ./... $(TESTFLAGS)
 
 # Each test binary, and so its lab and hosts, gets a network namespace with no route out.
-e2e: root lab-tools host-tools build ## Run the end-to-end tests on real hosts (Linux, as root)
+# The release that they install is for this machine alone, from the packages that build has compiled.
+e2e: PLATFORMS = linux/$(ARCH)
+e2e: BUILD_FLAGS =
+e2e: root lab-tools host-tools install-tools build release ## Run the end-to-end tests on real hosts (Linux, as root)
 	go test -count=1 -timeout 60m -tags e2e -p 1 -v -exec 'env NO_PROXY=* unshare --net' $(E2E_PACKAGES) $(TESTFLAGS)
 
 release: bin/hack/release $(HELM) $(KUBECTL) $(CA_BUNDLE) ## Write the release files to dist/
@@ -91,6 +97,12 @@ release: bin/hack/release $(HELM) $(KUBECTL) $(CA_BUNDLE) ## Write the release f
 
 push: bin/hack/release ## Push the images in dist/ to REGISTRY
 	bin/hack/release push $(REGISTRY) dist/*-image.tar
+
+tilt: $(TILT) $(HELM) $(CLUSTERCTL) ## Run tilt up on your kind cluster
+	PATH="$(TOOLS):$$PATH" $(TILT) up
+
+tilt-lab: lab-tools host-tools install-tools bin/tests/podlab ## Run tilt up on a test host (Linux, as root)
+	PATH="$(TOOLS):$$PATH" NO_PROXY='*' unshare --net bin/tests/podlab $(TILT) up --stream
 
 lab-up: lab-tools build bin/tests/lab ## Start a lasting lab: .lab/kubeconfig, .lab/bin/kubectl
 	@bin/tests/lab up
@@ -102,6 +114,13 @@ lab-tools: $(ETCD) $(KUBE_APISERVER) $(KUBE_CONTROLLER_MANAGER) $(KUBE_SCHEDULER
 
 host-tools: root $(KUBELET) $(KUBEADM) $(KUBE_PROXY) $(KUBEADM_BOOTSTRAP) $(KUBEADM_CONTROL_PLANE) $(CNI_PLUGINS) $(HOST_ROOTFS) bin/tests/deviceplugin ## Install what real test hosts run (Linux, as root)
 
+install-tools: $(HELM) $(CLUSTERCTL) $(TILT) $(CERT_MANAGER) $(CA_BUNDLE) bin/hack/release ## Install what the tests of installing run
+
+# The image that the Tiltfile asks for.
+bin/dev/image.tar: bin/hack/release $(CA_BUNDLE) FORCE
+	GOOS=linux go build -ldflags '-s -w' -o $(@D)/manager ./cmd/manager
+	bin/hack/release image $(IMAGE) $@ --binary $(ARCH)=$(@D)/manager --ca-bundle $(CA_BUNDLE)
+
 root:
 	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || { echo "real test hosts need Linux and root; make test needs neither" >&2; exit 1; }
 
@@ -109,15 +128,17 @@ root:
 bin/hack/release:        PACKAGE := ./hack/release
 bin/tests/demo:          PACKAGE := ./tests/demo
 bin/tests/lab:           PACKAGE := ./tests/lab/cmd/lab
+bin/tests/podlab:        PACKAGE := ./tests/lab/cmd/podlab
 bin/tests/deviceplugin:  PACKAGE := ./tests/lab/cmd/deviceplugin
+$(TOOLS)/cert-manager:   PACKAGE := ./tests/lab/cmd/certmanager
 $(TOOLS)/cluster-api:    PACKAGE := sigs.k8s.io/cluster-api/core
 $(TOOLS)/clusterctl:     PACKAGE := sigs.k8s.io/cluster-api/cmd/clusterctl
 $(TOOLS)/controller-gen: PACKAGE := sigs.k8s.io/controller-tools/cmd/controller-gen
 $(TOOLS)/etcd:           PACKAGE := go.etcd.io/etcd/server/v3
 $(TOOLS)/kubeadm-bootstrap:     PACKAGE := sigs.k8s.io/cluster-api/bootstrap/kubeadm
 $(TOOLS)/kubeadm-control-plane: PACKAGE := sigs.k8s.io/cluster-api/controlplane/kubeadm
-bin/hack/release $(addprefix bin/tests/,demo lab deviceplugin) \
-$(addprefix $(TOOLS)/,cluster-api clusterctl controller-gen etcd kubeadm-bootstrap kubeadm-control-plane): FORCE
+bin/hack/release $(addprefix bin/tests/,demo lab podlab deviceplugin) \
+$(addprefix $(TOOLS)/,cert-manager cluster-api clusterctl controller-gen etcd kubeadm-bootstrap kubeadm-control-plane): FORCE
 	@[ -e $@ ] || echo "Building $(@F)"
 	@go build -o $@ $(PACKAGE)
 

@@ -1,0 +1,87 @@
+// Package podlab is a management cluster in which controllers run as pods, on one real test host.
+// It has cert-manager and Cluster API, and is for installing Fromzero as its users do.
+//
+// It needs root, `make install-tools`, and a network namespace of its own, as `make e2e` gives it.
+package podlab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
+	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
+)
+
+// A Lab is a cluster with one Node.
+type Lab struct {
+	*lab.Lab
+
+	Node *testhost.Host
+	// Checkout is the root of this repository.
+	Checkout string
+}
+
+// Start starts a lab. The context bounds only the start; the lab runs until Stop.
+func Start(ctx context.Context) (*Lab, error) {
+	network, err := testhost.NewNetwork(ctx)
+	if err != nil {
+		return nil, err
+	}
+	node, err := network.Boot(ctx, testhost.Options{Name: "management"})
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := lab.StartCluster(ctx, lab.ClusterOptions{Address: testhost.Gateway})
+	if err != nil {
+		return nil, errors.Join(err, node.Stop())
+	}
+	l := &Lab{Node: node}
+	if err := l.furnish(ctx, cluster); err != nil {
+		return nil, errors.Join(err, node.Stop(), cluster.Stop())
+	}
+	return l, nil
+}
+
+func (l *Lab) furnish(ctx context.Context, cluster *lab.Cluster) (err error) {
+	if l.Checkout, err = tools.Checkout(ctx); err != nil {
+		return err
+	}
+	if l.Lab, err = lab.Around(ctx, cluster); err != nil {
+		return err
+	}
+	if err := errors.Join(l.Node.StartNode(ctx, l.Kubeconfig, l.CA), l.PublishEndpoints(ctx), l.StartCertManager(ctx)); err != nil {
+		return err
+	}
+	return l.installClusterAPI(ctx)
+}
+
+// Stop ends the host and the cluster, and removes their files.
+func (l *Lab) Stop() error {
+	return errors.Join(l.Node.Stop(), l.Lab.Stop())
+}
+
+// Environ is this process's environment, with what points kubectl, helm and the Tiltfile at the lab.
+func (l *Lab) Environ() []string {
+	return append(os.Environ(), "KUBECONFIG="+l.KubeconfigPath, fmt.Sprint("FROMZERO_TEST_HOST=", l.Node.PID()))
+}
+
+// Tilt prepares a tilt command for the Tiltfile in dir. Tilt keeps its own files in the lab's folder.
+func (l *Lab) Tilt(ctx context.Context, dir string, args ...string) (*exec.Cmd, error) {
+	tilt, err := tools.Tilt.Path(ctx)
+	if err != nil {
+		return nil, err
+	}
+	helm, err := tools.Helm.Path(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, tilt, args...)
+	cmd.Dir = dir
+	cmd.Env = append(l.Environ(), "HELM="+helm, "TILT_DISABLE_ANALYTICS=1", "TILT_DEV_DIR="+l.Dir,
+		"XDG_DATA_HOME="+l.Dir, "XDG_STATE_HOME="+l.Dir, "XDG_RUNTIME_DIR="+l.Dir)
+	return cmd, nil
+}
