@@ -56,6 +56,13 @@ spec:
             description: K8sInstallerConfigSpec says where a host gets Kubernetes
               from.
             properties:
+              bundleOS:
+                description: |-
+                  bundleOS is the <os> in the bundle's name, byoh-bundle-<os>_k8s. Absent, each host looks for the
+                  names that fit its distribution and architecture.
+                maxLength: 63
+                pattern: ^[a-z0-9._-]*$
+                type: string
               bundleRepo:
                 description: bundleRepo is the prefix of an OCI repository, or the
                   word online.
@@ -69,6 +76,62 @@ spec:
                 description: bundleType is k8s.
                 maxLength: 63
                 type: string
+              caBundle:
+                description: |-
+                  caBundle holds PEM certificates that the agent trusts for these downloads, beside the host's own.
+                  The host's trust store is not changed.
+                maxLength: 65536
+                type: string
+              digests:
+                description: |-
+                  digests, if there are any, are all that a host accepts: the manifest of a bundle, and each file
+                  of a release, must have one of them.
+                items:
+                  maxLength: 71
+                  pattern: ^sha256:[0-9a-f]{64}$
+                  type: string
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: set
+              keepSwap:
+                description: 'keepSwap leaves swap on, for a cluster whose kubelets
+                  have failSwapOn: false.'
+                type: boolean
+              releases:
+                description: releases says what is downloaded, and from where, when
+                  bundleRepo is online.
+                properties:
+                  cniPlugins:
+                    description: cniPlugins is the version of the CNI reference plugins.
+                    maxLength: 63
+                    type: string
+                  containerd:
+                    description: containerd is the version, such as v2.3.5, for a
+                      host that has no container runtime.
+                    maxLength: 63
+                    type: string
+                  githubMirror:
+                    description: |-
+                      githubMirror stands in for https://github.com, where containerd, runc, the CNI plugins and crictl
+                      are released.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: a mirror is an https URL; caBundle can hold its CA
+                      rule: self.startsWith('https://')
+                  kubernetesMirror:
+                    description: kubernetesMirror stands in for https://dl.k8s.io.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: a mirror is an https URL; caBundle can hold its CA
+                      rule: self.startsWith('https://')
+                  runc:
+                    description: runc is the version for a host that has no container
+                      runtime.
+                    maxLength: 63
+                    type: string
+                type: object
             required:
             - bundleRepo
             - bundleType
@@ -77,6 +140,57 @@ spec:
             description: K8sInstallerConfigStatus is the installer's half of the installer
               contract.
             properties:
+              conditions:
+                description: conditions are Ready and Paused.
+                items:
+                  description: |-
+                    Condition is a standard condition whose reason may be absent, as it is in the objects that earlier
+                    BYOH providers stored.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is when status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is the cause and its remedy, for people.
+                      maxLength: 10240
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration is the generation that the condition
+                        was computed from.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: reason is the cause, for programs.
+                      maxLength: 1024
+                      type: string
+                    severity:
+                      description: severity is accepted from earlier providers and
+                        never set.
+                      maxLength: 32
+                      type: string
+                    status:
+                      description: status is True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type names the condition.
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               installationSecret:
                 description: installationSecret names the Secret that says how to
                   install.

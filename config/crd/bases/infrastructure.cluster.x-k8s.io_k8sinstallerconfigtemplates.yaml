@@ -52,6 +52,13 @@ spec:
                   spec:
                     description: spec is each K8sInstallerConfig's spec.
                     properties:
+                      bundleOS:
+                        description: |-
+                          bundleOS is the <os> in the bundle's name, byoh-bundle-<os>_k8s. Absent, each host looks for the
+                          names that fit its distribution and architecture.
+                        maxLength: 63
+                        pattern: ^[a-z0-9._-]*$
+                        type: string
                       bundleRepo:
                         description: bundleRepo is the prefix of an OCI repository,
                           or the word online.
@@ -65,6 +72,65 @@ spec:
                         description: bundleType is k8s.
                         maxLength: 63
                         type: string
+                      caBundle:
+                        description: |-
+                          caBundle holds PEM certificates that the agent trusts for these downloads, beside the host's own.
+                          The host's trust store is not changed.
+                        maxLength: 65536
+                        type: string
+                      digests:
+                        description: |-
+                          digests, if there are any, are all that a host accepts: the manifest of a bundle, and each file
+                          of a release, must have one of them.
+                        items:
+                          maxLength: 71
+                          pattern: ^sha256:[0-9a-f]{64}$
+                          type: string
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-type: set
+                      keepSwap:
+                        description: 'keepSwap leaves swap on, for a cluster whose
+                          kubelets have failSwapOn: false.'
+                        type: boolean
+                      releases:
+                        description: releases says what is downloaded, and from where,
+                          when bundleRepo is online.
+                        properties:
+                          cniPlugins:
+                            description: cniPlugins is the version of the CNI reference
+                              plugins.
+                            maxLength: 63
+                            type: string
+                          containerd:
+                            description: containerd is the version, such as v2.3.5,
+                              for a host that has no container runtime.
+                            maxLength: 63
+                            type: string
+                          githubMirror:
+                            description: |-
+                              githubMirror stands in for https://github.com, where containerd, runc, the CNI plugins and crictl
+                              are released.
+                            maxLength: 512
+                            type: string
+                            x-kubernetes-validations:
+                            - message: a mirror is an https URL; caBundle can hold
+                                its CA
+                              rule: self.startsWith('https://')
+                          kubernetesMirror:
+                            description: kubernetesMirror stands in for https://dl.k8s.io.
+                            maxLength: 512
+                            type: string
+                            x-kubernetes-validations:
+                            - message: a mirror is an https URL; caBundle can hold
+                                its CA
+                              rule: self.startsWith('https://')
+                          runc:
+                            description: runc is the version for a host that has no
+                              container runtime.
+                            maxLength: 63
+                            type: string
+                        type: object
                     required:
                     - bundleRepo
                     - bundleType
