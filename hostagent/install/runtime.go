@@ -1,0 +1,208 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/klog/v2"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/install/ledger"
+	"github.com/fromzero-dev/fromzero/hostagent/install/source"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+)
+
+const (
+	containerdUnit       = "containerd.service"
+	containerdUnitFile   = "/etc/systemd/system/" + containerdUnit
+	containerdConfigFile = "/etc/containerd/config.toml"
+	containerdEnvFile    = "/var/lib/byoh/containerd.env"
+
+	runtimeStartTimeout = 30 * time.Second
+)
+
+const containerdUnitText = `# Written by byoh-hostagent. If you edit this file, the agent takes containerd for yours.
+[Unit]
+Description=containerd
+After=network.target local-fs.target
+
+[Service]
+Type=notify
+EnvironmentFile=-` + containerdEnvFile + `
+ExecStart=%s
+Restart=always
+RestartSec=2
+# Containers have cgroups of their own, and outlive a restart.
+Delegate=yes
+KillMode=process
+TasksMax=infinity
+LimitNOFILE=1048576
+OOMScoreAdjust=-999
+
+[Install]
+WantedBy=multi-user.target
+`
+
+// containerdConfig is in the one format that containerd 1.6, 1.7 and 2 all read.
+const containerdConfig = `# Written by byoh-hostagent. If you edit this file, the agent leaves it alone.
+version = 2
+
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+  runtime_type = "io.containerd.runc.v2"
+  [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]
+    SystemdCgroup = true
+`
+
+// containerRuntime is the runtime that a host has, or is to get.
+type containerRuntime struct {
+	unit, endpoint string
+	// ours is false if the operator set it up. We then start it, and no more.
+	ours                       bool
+	needsContainerd, needsRunc bool
+}
+
+// knownRuntimes has containerd last, since Docker brings one that is not meant for kubelet.
+var knownRuntimes = []containerRuntime{
+	{unit: "crio.service", endpoint: "unix:///run/crio/crio.sock"},
+	{unit: "cri-docker.service", endpoint: "unix:///run/cri-dockerd.sock"},
+	containerd,
+}
+
+var containerd = containerRuntime{unit: containerdUnit, endpoint: "unix:///run/containerd/containerd.sock"}
+
+func (h *host) findRuntime(ctx context.Context) (containerRuntime, error) {
+	if !h.ledger.Owns(&h.ledger.Installed, containerdUnitFile) {
+		for _, runtime := range knownRuntimes {
+			if state, err := h.sys.Unit(ctx, runtime.unit); err != nil || state.Exists {
+				return runtime, err
+			}
+		}
+	}
+	runtime := containerd
+	runtime.ours, runtime.needsContainerd, runtime.needsRunc = true, !h.operatorHas("containerd"), !h.operatorHas("runc")
+	return runtime, nil
+}
+
+func configuresContainerd(file string) bool {
+	return strings.HasPrefix(file, "/etc/containerd/") || strings.Contains(file, "/systemd/system/"+containerdUnit)
+}
+
+func (h *host) containerdFiles(contents *source.Contents) []ledger.Placement {
+	program := cmp.Or(system.FindProgram(h.sys, "containerd"), path.Join(programFolder, "containerd"))
+	files := []ledger.Placement{{Path: containerdUnitFile, Text: fmt.Sprintf(containerdUnitText, program), Mode: 0o644}}
+	if contents.Settings[containerdConfigFile] == "" {
+		files = append(files, ledger.Placement{Path: containerdConfigFile, Text: containerdConfig, Mode: 0o644})
+	}
+	return files
+}
+
+func (h *host) startRuntime(ctx context.Context, runtime containerRuntime, proxy infrav1.Proxy) error {
+	if !runtime.ours {
+		return h.startOperatorsRuntime(ctx, runtime)
+	}
+	if variables := proxyEnvironment(proxy); variables != nil {
+		var text strings.Builder
+		for _, variable := range variables {
+			name, value, _ := strings.Cut(variable, "=")
+			fmt.Fprintf(&text, "%s='%s'\n", name, value) // A valid proxy has no quote in it.
+		}
+		if err := h.place(&h.ledger.Claim.Files, ledger.Placement{Path: containerdEnvFile, Text: text.String(), Mode: 0o600}); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(h.sys.SetUnitEnabled(ctx, runtime.unit, true), h.sys.ReloadUnits(ctx)); err != nil {
+		return fmt.Errorf("enabling %s: %w", runtime.unit, err)
+	}
+	// Its programs or its proxy may be new, now or in a try that was cut short.
+	return h.restart(ctx, runtime)
+}
+
+// startOperatorsRuntime never restarts one that runs: it may serve others too.
+func (h *host) startOperatorsRuntime(ctx context.Context, runtime containerRuntime) error {
+	state, err := h.sys.Unit(ctx, runtime.unit)
+	if err != nil {
+		return err
+	}
+	running := h.sys.CheckRuntime(ctx, runtime.endpoint) == nil
+	if !running {
+		_, err := system.Run(ctx, h.sys, "systemctl", "is-active", "--quiet", runtime.unit)
+		running = err == nil
+	}
+	if !running {
+		h.ledger.Claim.Started = runtime.unit
+	}
+	if !state.Enabled {
+		h.ledger.Claim.Enabled = runtime.unit
+	}
+	if err := h.ledger.Save(); err != nil {
+		return err
+	}
+	if !state.Enabled {
+		if err := h.sys.SetUnitEnabled(ctx, runtime.unit, true); err != nil {
+			return fmt.Errorf("enabling %s: %w", runtime.unit, err)
+		}
+	}
+	if running {
+		return nil
+	}
+	return h.restart(ctx, runtime)
+}
+
+func (h *host) restart(ctx context.Context, runtime containerRuntime) error {
+	if err := h.sys.RestartUnit(ctx, runtime.unit); err != nil {
+		return fmt.Errorf("starting %s: %w", runtime.unit, err)
+	}
+	// CRI is served a moment after the unit is up. The join, which knows kubelet's endpoint, reports it if not.
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, runtimeStartTimeout, true, func(ctx context.Context) (bool, error) {
+		return h.sys.CheckRuntime(ctx, runtime.endpoint) == nil, nil
+	})
+	if err != nil {
+		klog.FromContext(ctx).Info("The runtime does not answer at its usual endpoint", "unit", runtime.unit, "endpoint", runtime.endpoint)
+	}
+	return ctx.Err()
+}
+
+// restoreRuntime leaves the operator's runtime as enabled and as running as it was.
+func (h *host) restoreRuntime(ctx context.Context) error {
+	claim := &h.ledger.Claim
+	if claim.Enabled == "" && claim.Started == "" {
+		return nil
+	}
+	if claim.Enabled != "" {
+		if err := h.disable(ctx, claim.Enabled); err != nil {
+			return err
+		}
+	}
+	if claim.Started != "" {
+		if err := h.sys.StopUnit(ctx, claim.Started); err != nil {
+			return fmt.Errorf("stopping %s: %w", claim.Started, err)
+		}
+	}
+	claim.Enabled, claim.Started = "", ""
+	return h.ledger.Save()
+}
+
+func (h *host) stopOwnRuntime(ctx context.Context) error {
+	if !h.ledger.Owns(&h.ledger.Installed, containerdUnitFile) {
+		return nil
+	}
+	return errors.Join(h.disable(ctx, containerdUnit), h.sys.StopUnit(ctx, containerdUnit))
+}
+
+// disable succeeds for a unit that has gone meanwhile.
+func (h *host) disable(ctx context.Context, unit string) error {
+	state, err := h.sys.Unit(ctx, unit)
+	if err == nil && state.Enabled {
+		err = h.sys.SetUnitEnabled(ctx, unit, false)
+	}
+	if err != nil {
+		return fmt.Errorf("disabling %s: %w", unit, err)
+	}
+	return nil
+}

@@ -1,0 +1,255 @@
+package install_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"strings"
+	"sync/atomic"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/install/installtest"
+)
+
+var kubeletURL = "/release/" + version + "/bin/linux/" + runtime.GOARCH + "/kubelet"
+
+// packageBundle is in the layout of packages and archives.
+func packageBundle() files {
+	return files{
+		"kubelet.deb":        files{"./usr/bin/kubelet": "kubelet " + version, "./lib/systemd/system/kubelet.service": ""}.Tar(),
+		"kubeadm.deb":        files{"./usr/bin/kubeadm": "kubeadm"}.Tar(),
+		"kubernetes-cni.deb": files{"./opt/cni/bin/bridge": "bridge"}.Tar(),
+		"containerd.tar": files{
+			"usr/local/bin/containerd": "containerd", "usr/local/bin/containerd-shim-runc-v2": "shim", "usr/local/sbin/runc": "runc",
+			"opt/cni/bin/bridge": "an older bridge", "etc/cni/net.d/10-containerd-net.conflist": "{}",
+		}.TarGz(),
+		"conf.tar": files{
+			"etc/sysctl.d/99-kubernetes-cri.conf": "# Ours.\nnet.ipv4.ip_forward  = 1\nvm/max_map_count=262144\n",
+			"etc/modules-load.d/containerd.conf":  "overlay\nip_vs\n",
+		}.Tar(),
+	}
+}
+
+var _ = Describe("A bundle", func() {
+	It("installs from plain programs, with no program run to pull it", func(ctx context.Context) {
+		publish(ctx, plainBundle())
+		Expect(run(ctx)).To(Succeed())
+		expectInstalled()
+		Expect(host.read("/usr/local/bin/kube-proxy")).To(Equal("kube-proxy"))
+		Expect(host.calls).To(ConsistOf("restart containerd.service"))
+	})
+
+	It("installs from packages, with its kernel settings and without its units or its network", func(ctx context.Context) {
+		host.write(files{"/proc/sys/vm/max_map_count": "65530\n"})
+		publish(ctx, packageBundle())
+		Expect(run(ctx)).To(Succeed())
+		expectInstalled()
+		Expect(host.read("/proc/sys/vm/max_map_count")).To(Equal("262144\n"))
+		Expect(host.calls).To(ContainElement("modprobe ip_vs"))
+		Expect(host.state()).NotTo(Or(HaveKey("/etc/cni"), HaveKey("/lib/systemd/system/kubelet.service")))
+
+		Expect(release(ctx)).To(Succeed())
+		Expect(host.read("/proc/sys/vm/max_map_count")).To(Equal("65530\n"))
+		Expect(host.state()).NotTo(HaveKey("/etc/sysctl.d"))
+	})
+
+	DescribeTable("is found under the name that fits the distribution",
+		func(ctx context.Context, osRelease, name string) {
+			host.write(files{"/etc/os-release": osRelease})
+			must(depot.PushBundle(ctx, name+"_"+bundleArch, version, plainBundle().TarGz()))
+			Expect(run(ctx)).To(Succeed())
+			expectInstalled()
+		},
+		Entry("Ubuntu, as the first provider spelt it", "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"20.04\"", "ubuntu_20.04.1"),
+		Entry("Ubuntu, as a fork did", "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"24.04\"", "ubuntu_24.04"),
+		Entry("Rocky, by its major version", "ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"\nVERSION_ID=\"9.4\"", "rocky_9"),
+		Entry("any distribution", "ID=\"rhel\"\nVERSION_ID=\"8.10\"", "linux"),
+	)
+
+	It("is found under bundleOS alone", func(ctx context.Context) {
+		asked.BundleOS = "ours"
+		must(depot.PushBundle(ctx, "ours", version, plainBundle().Tar()))
+		Expect(run(ctx)).To(Succeed())
+		Expect(depot.TakeRequests()).NotTo(ContainElement(ContainSubstring("debian")))
+	})
+
+	It("is reported with each name that was tried, if there is none", func(ctx context.Context) {
+		Expect(run(ctx)).To(MatchError(And(
+			ContainSubstring("no bundle for this host is in /var/lib/byoh/bundles/"+depot.Repository),
+			ContainSubstring("byoh-bundle-debian_12_%s_k8s:v1.34.3 (Not Found)", bundleArch),
+			ContainSubstring("byoh-bundle-linux_"))))
+	})
+
+	It("is taken from the disk with no network, and outlasts an uninstall", func(ctx context.Context) {
+		options.DownloadPath, options.UninstallOnRelease = "/srv/my bundles", true
+		host.write(files{"/proc/sys/vm/max_map_count": "65530\n"})
+		for name, content := range packageBundle() {
+			host.write(files{fmt.Sprintf("/srv/my bundles/%s/byoh-bundle-linux_%s_k8s:%s/%s", depot.Repository, bundleArch, version, name): content})
+		}
+		before := host.state()
+		Expect(run(ctx)).To(Succeed())
+		expectInstalled()
+		Expect(depot.TakeRequests()).To(BeEmpty())
+		Expect(release(ctx)).To(Succeed())
+		expectUnchanged(before)
+	})
+
+	It("is refused, with all that it lacks, before the host is changed", func(ctx context.Context) {
+		before := host.state()
+		publish(ctx, files{"bin/kubelet": "kubelet", "bin/runc": "runc"})
+		Expect(run(ctx)).To(MatchError(HavePrefix("there is no kubeadm, no containerd, no containerd-shim-runc-v2, no CNI plugin in bundle ")))
+		expectUnchanged(before)
+	})
+
+	It("is refused if a layer is not what its manifest names", func(ctx context.Context) {
+		must(depot.PushBundle(ctx, "linux_"+bundleArch, version, plainBundle().Tar()))
+		depot.Intercept(func(w http.ResponseWriter, r *http.Request, depot http.Handler) {
+			answer := httptest.NewRecorder()
+			depot.ServeHTTP(answer, r)
+			w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
+			w.WriteHeader(answer.Code)
+			fmt.Fprint(w, strings.ReplaceAll(answer.Body.String(), "kubelet v1.34.3", "kubelet v6.66.6"))
+		})
+		Expect(run(ctx)).To(MatchError(ContainSubstring("error verifying sha256 checksum")))
+		Expect(host.state()).NotTo(HaveKey(HaveSuffix("kubelet")))
+	})
+
+	It("is refused unless it has one of the digests, even once it is cached", func(ctx context.Context) {
+		digest := publish(ctx, plainBundle())
+		asked.Digests = []string{digest}
+		Expect(run(ctx)).To(Succeed())
+		asked.Digests = []string{"sha256:" + installtest.SHA256("another")}
+		Expect(run(ctx)).To(MatchError(ContainSubstring("its digest %s is not among", digest)))
+	})
+
+	It("is refused if it would write outside its folder", func(ctx context.Context) {
+		before := host.state()
+		publish(ctx, files{"../../../../../../../etc/fstab": "nothing"})
+		Expect(run(ctx)).To(MatchError(ContainSubstring("leads out of the archive")))
+		expectUnchanged(before)
+	})
+
+	It("is not pulled from a registry that only speaks plain HTTP", func(ctx context.Context) {
+		var requests atomic.Int32
+		plain := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+		DeferCleanup(plain.Close)
+		asked.BundleRepo = plain.Listener.Addr().String() + "/byoh"
+		Expect(run(ctx)).To(MatchError(ContainSubstring("never fetched over plain HTTP")))
+		Expect(requests.Load()).To(BeZero())
+	})
+})
+
+var _ = Describe("Release downloads", func() {
+	BeforeEach(publishRelease)
+
+	It("install from a mirror", func(ctx context.Context) {
+		Expect(run(ctx)).To(Succeed())
+		expectInstalled()
+	})
+
+	It("leave out the runtime of a host that has one", func(ctx context.Context) {
+		host.write(files{"/lib/systemd/system/containerd.service": ""})
+		Expect(run(ctx)).To(Succeed())
+		Expect(depot.TakeRequests()).NotTo(ContainElement(MatchRegexp("containerd|runc")))
+	})
+
+	It("include crictl for a kubeadm that runs it", func(ctx context.Context) {
+		asked.KubernetesVersion = "v1.29.15"
+		publishRelease()
+		crictl, file := files{"crictl": "crictl"}.TarGz(), "/kubernetes-sigs/cri-tools/releases/download/v1.29.0/crictl-v1.29.0-linux-"+runtime.GOARCH+".tar.gz"
+		depot.Serve(files{file: crictl, file + ".sha256": installtest.SHA256(crictl) + "\n"})
+		host.write(files{"/usr/sbin/conntrack": "", "/usr/sbin/ip": "", "/usr/bin/nsenter": ""})
+		Expect(run(ctx)).To(Succeed())
+		Expect(host.read("/usr/local/bin/crictl")).To(Equal("crictl"))
+	})
+
+	DescribeTable("are refused, and nothing is installed,",
+		func(ctx context.Context, spoil func(), message string) {
+			before := host.state()
+			spoil()
+			Expect(run(ctx)).To(MatchError(ContainSubstring(message)))
+			expectUnchanged(before)
+		},
+		Entry("if a file does not match its checksum", func() { depot.Serve(files{kubeletURL: "changed"}) }, "and its checksum file says sha256:"),
+		Entry("if a checksum file is a web page", func() { depot.Serve(files{kubeletURL + ".sha256": "<html>"}) }, "holds no SHA-256 digest"),
+		Entry("if the version does not exist", func() { asked.KubernetesVersion = "v1.99.0" }, "the server answered 404 Not Found"),
+		Entry("if a file is not among the digests", func() { asked.Digests = []string{"sha256:" + installtest.SHA256("kubelet "+version)} },
+			"kubeadm: its digest sha256:"+installtest.SHA256("kubeadm")+" is not among"),
+		Entry("if the mirror's CA is unknown", func() { asked.CABundle = "" }, "put it in the installer config's caBundle"),
+		Entry("if the mirror redirects to plain HTTP", func() {
+			depot.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+				http.Redirect(w, r, depot.ProxyURL, http.StatusFound)
+			})
+		}, "never fetched over plain HTTP"),
+		Entry("if a file is announced as too large", func() {
+			depot.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+				w.Header().Set("Content-Length", "5000000000")
+			})
+		}, "larger than 4 GiB"),
+	)
+
+	It("go on from the file that failed", func(ctx context.Context) {
+		depot.Serve(files{"/opencontainers/runc/releases/download/v1.3.0/runc.sha256sum": ""})
+		Expect(run(ctx)).NotTo(Succeed())
+		depot.TakeRequests()
+		publishRelease()
+		Expect(run(ctx)).To(Succeed())
+		Expect(depot.TakeRequests()).To(HaveEach(ContainSubstring("/runc/")))
+	})
+})
+
+var _ = Describe("A proxy", func() {
+	It("of the cluster's carries a pull, and is containerd's for the claim alone", func(ctx context.Context) {
+		publish(ctx, plainBundle())
+		asked.BundleRepo = installtest.ProxiedHost + "/byoh"
+		proxy := strings.Replace(depot.ProxyURL, "//", "//user:pa$$%25word@", 1)
+		secret[infrav1.InstallationProxyKey] = must(json.Marshal(infrav1.Proxy{HTTPS: proxy, NoProxy: "10.96.0.0/12, .svc"}))
+		Expect(run(ctx)).To(Succeed())
+		expectInstalled()
+		Expect(host.state()).To(HaveKeyWithValue("/var/lib/byoh/containerd.env",
+			And(HavePrefix("-rw------- "), ContainSubstring("\nHTTPS_PROXY='%s'\n", proxy), ContainSubstring("\nNO_PROXY='10.96.0.0/12, .svc'\n"))))
+
+		host.calls = nil
+		Expect(release(ctx)).To(Succeed())
+		Expect(host.state()).NotTo(ContainElement(ContainSubstring("word@")))
+		Expect(host.calls).To(ConsistOf("restart containerd.service"))
+	})
+
+	It("of the agent's carries downloads", func(ctx context.Context) {
+		GinkgoT().Setenv("HTTPS_PROXY", depot.ProxyURL)
+		publishRelease()
+		asked.Releases.KubernetesMirror, asked.Releases.GitHubMirror = "https://"+installtest.ProxiedHost, "https://"+installtest.ProxiedHost
+		Expect(run(ctx)).To(Succeed())
+		expectInstalled()
+	})
+})
+
+var _ = DescribeTable("Text that is more than a value is refused before it is used",
+	func(ctx context.Context, spoil func(), message string) {
+		before := host.state()
+		spoil()
+		Expect(run(ctx)).To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("hunter2")))))
+		Expect(host.state()).To(BeComparableTo(before))
+		Expect(host.calls).To(BeEmpty())
+		Expect(depot.TakeRequests()).To(BeEmpty())
+	},
+	Entry("a command in bundleRepo", func() { asked.BundleRepo += "; echo hello" }, "bundleRepo is"),
+	Entry("a parent folder in bundleRepo", func() { asked.BundleRepo += "/../../etc" }, "bundleRepo is"),
+	Entry("a folder in bundleOS", func() { asked.BundleOS = "a/../b" }, "bundleOS is"),
+	Entry("a folder in the version", func() { asked.KubernetesVersion += "/../x" }, "the Kubernetes version is"),
+	Entry("another bundleType", func() { asked.BundleType = "k3s" }, `bundleType is "k3s"; it must be k8s`),
+	Entry("a password in a mirror", func() {
+		publishRelease()
+		asked.Releases.GitHubMirror = strings.Replace(depot.URL, "//", "//me:hunter2@", 1)
+	}, "releases.githubMirror must be an https URL"),
+	Entry("a second line in a proxy", func() {
+		secret[infrav1.InstallationProxyKey] = must(json.Marshal(infrav1.Proxy{HTTPS: depot.ProxyURL + "/hunter2'\nPATH='/tmp"}))
+	}, "https-proxy must be a URL"),
+	Entry("a caBundle that is no certificate", func() { asked.CABundle = "hunter2" }, "caBundle holds no PEM certificate"),
+)
