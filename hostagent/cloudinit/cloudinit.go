@@ -63,7 +63,7 @@ func Parse(data []byte, host Host) (Config, error) {
 	return config, nil
 }
 
-// parseCommands gives a string to a shell of its own, and runs a list as it is.
+// parseCommands gives a string to a shell of its own, and runs a list with no shell.
 func parseCommands(value json.RawMessage, host Host) ([][]string, error) {
 	var items []json.RawMessage
 	if json.Unmarshal(value, &items) != nil {
@@ -73,9 +73,12 @@ func parseCommands(value json.RawMessage, host Host) ([][]string, error) {
 	for i, item := range items {
 		var script string
 		if json.Unmarshal(item, &script) == nil {
-			commands[i] = []string{"/bin/bash", "-c", host.expandJinja(script)}
+			commands[i] = []string{"/bin/bash", "-c", script}
 		} else if json.Unmarshal(item, &commands[i]) != nil || len(commands[i]) == 0 {
 			return nil, fmt.Errorf("item %d is neither a string nor a list of strings", i+1)
+		}
+		for j, word := range commands[i] {
+			commands[i][j] = host.expandJinja(word)
 		}
 	}
 	return commands, nil

@@ -59,8 +59,15 @@ func planKubeadm(in Input) (Plan, error) {
 func runCommands(ctx context.Context, sys system.System, commands [][]string, record *journal.Journal) error {
 	progress := record.Commands
 	for progress.Done < len(commands) {
-		if _, err := sys.Run(ctx, system.Command{Args: commands[progress.Done]}); err != nil {
-			return fmt.Errorf("command %d of %d in runcmd: %w", progress.Done+1, len(commands), err)
+		_, err := sys.Run(ctx, system.Command{Args: commands[progress.Done]})
+		position := fmt.Sprintf("command %d of %d", progress.Done+1, len(commands))
+		switch {
+		case err != nil && progress.Bootstrapped && !errors.Is(ctx.Err(), context.Canceled):
+			// The Node may hold pods or a vote in etcd by now, so this is reported and the join stands.
+			record.Skipped = append(record.Skipped, "runcmd after "+position+", which failed")
+			return nil
+		case err != nil:
+			return fmt.Errorf("%s in runcmd: %w", position, err)
 		}
 		progress.Done++
 		progress.Bootstrapped = progress.Bootstrapped || system.Exists(sys, SentinelFile)

@@ -6,11 +6,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -70,6 +73,23 @@ func New(ctx context.Context, l *lab.Lab, options Options) (*Scene, error) {
 	}
 	_, err := l.AwaitConnected(ctx, s.Key(ClusterName))
 	return s, err
+}
+
+// Strike pauses the scene's Clusters and removes every Node and workload, so that the next scene in the same
+// lab starts alone.
+func (s *Scene) Strike(ctx context.Context) error {
+	var clusters clusterv1.ClusterList
+	if err := s.Lab.Client.List(ctx, &clusters, client.InNamespace(s.Namespace)); err != nil || len(clusters.Items) == 0 {
+		return err
+	}
+	var failures []error
+	for i := range clusters.Items {
+		failures = append(failures, s.Lab.Client.Patch(ctx, &clusters.Items[i], client.RawPatch(types.MergePatchType, []byte(`{"spec":{"paused":true}}`))))
+	}
+	return errors.Join(append(failures,
+		s.Workload.Client.DeleteAllOf(ctx, &appsv1.Deployment{}, client.InNamespace(metav1.NamespaceDefault), client.MatchingLabels{"scene": s.Namespace}),
+		s.Workload.Client.DeleteAllOf(ctx, &corev1.Node{}),
+	)...)
 }
 
 // Key locates an object in the scene.

@@ -15,7 +15,7 @@ import (
 
 var _ = Describe("The API", Ordered, ContinueOnFailure, func() {
 	var s *scene.Scene
-	BeforeAll(func(ctx context.Context) { s = must(scene.New(ctx, management, scene.Options{NoCluster: true})) })
+	BeforeAll(func(ctx context.Context) { s = newScene(ctx, scene.Options{NoCluster: true}) })
 
 	submit := func(ctx context.Context, kind, body string) error {
 		manifest := "apiVersion: infrastructure.cluster.x-k8s.io/v1beta1\nkind: " + kind + "\nmetadata: {name: x}\n" + body

@@ -26,7 +26,7 @@ var _ = Describe("A Machine's BootstrapKubeconfig", Ordered, func() {
 			HaveField("DataSecretCreated", created), HaveField("Ready", created), HaveField("BootstrapKubeconfigData", "")))
 	}
 	BeforeAll(func(ctx context.Context) {
-		s = must(scene.New(ctx, management, scene.Options{}))
+		s = newScene(ctx, scene.Options{})
 		applyPool(ctx, s)
 		must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge",
 			`-p={"spec":{"replicas":1,"template":{"spec":{"bootstrap":{"configRef":{"kind":"BootstrapKubeconfig","name":"`+pattern+`"}}}}}}`))

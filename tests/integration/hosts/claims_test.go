@@ -18,7 +18,7 @@ import (
 
 var _ = Describe("Claims", func() {
 	var s *scene.Scene
-	BeforeEach(func(ctx context.Context) { s = must(scene.New(ctx, management, scene.Options{})) })
+	BeforeEach(func(ctx context.Context) { s = newScene(ctx, scene.Options{}) })
 
 	It("gives 30 hosts to 50 racing Machines, one each, and tells the other 20 why they wait", func(ctx context.Context) {
 		enrol(ctx, s, 30, gpuHost())
@@ -48,10 +48,6 @@ var _ = Describe("Claims", func() {
 		}).WithPolling(heartbeatInterval).Should(Succeed())
 		Eventually(ctx, s.Machines).WithPolling(heartbeatInterval).Should(ContainElement(
 			scene.HaveCondition(clusterv1.MachineInfrastructureReadyCondition, "False", HaveField("Message", "0/30 hosts available: 30 claimed"))))
-
-		By("keeping the Nodes from the specs that follow")
-		must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"spec":{"paused":true}}`))
-		Expect(s.Workload.Client.DeleteAllOf(ctx, &corev1.Node{})).To(Succeed())
 	})
 
 	It("says why each host is passed over, and claims one as soon as it will do", func(ctx context.Context) {

@@ -71,7 +71,7 @@ var _ = Describe("Confinement", Ordered, ContinueOnFailure, func() {
 		asHost, asToken client.Client
 	)
 	BeforeAll(func(ctx context.Context) {
-		s = must(scene.New(ctx, management, scene.Options{NoCluster: true}))
+		s = newScene(ctx, scene.Options{NoCluster: true})
 		node1 = enrol(ctx, s, 1, simhost.Options{Name: "node1"})[0]
 		enrol(ctx, s, 1, simhost.Options{Name: "node10"})
 		asHost, asToken = clientFor([]byte(testdata(node1.Path(simhost.CredentialFile)))), clientFor(must(s.Enrolment(ctx)))

@@ -26,7 +26,7 @@ func foreignCA() []byte {
 
 var _ = Describe("Enrolment", func() {
 	var s *scene.Scene
-	BeforeEach(func(ctx context.Context) { s = must(scene.New(ctx, management, scene.Options{NoCluster: true})) })
+	BeforeEach(func(ctx context.Context) { s = newScene(ctx, scene.Options{NoCluster: true}) })
 
 	tokens := func(ctx context.Context) (names []string) {
 		var secrets corev1.SecretList
@@ -112,7 +112,7 @@ var _ = Describe("Enrolment", func() {
 		wrongCA := strings.Replace(string(file), base64.StdEncoding.EncodeToString(management.CA), base64.StdEncoding.EncodeToString(foreignCA()), 1)
 		Expect(refusal([]byte(wrongCA), simhost.Options{})).To(MatchError(ContainSubstring("the API server has another CA")))
 
-		elsewhere := must(scene.New(ctx, management, scene.Options{NoCluster: true}))
+		elsewhere := newScene(ctx, scene.Options{NoCluster: true})
 		Expect(refusal(must(elsewhere.Enrolment(ctx)), simhost.Options{Name: taken.Name})).To(MatchError(ContainSubstring("already enrolled")))
 		Expect(s.Hosts(ctx)).To(HaveLen(1))
 		Expect(elsewhere.Hosts(ctx)).To(BeEmpty())

@@ -57,7 +57,7 @@ var _ = DescribeTable("A host joins, is given back and is claimed again", func(c
 		options.Workload = must(lab.StartCluster(ctx, lab.ClusterOptions{}))
 		DeferCleanup(options.Workload.Stop)
 	}
-	s := must(scene.New(ctx, management, options))
+	s := newScene(ctx, options)
 	host := enrol(ctx, s, 1, gpuHost())[0]
 	idle := must(host.Files())
 	joinStatus := watchJoinStatus(s)
@@ -65,8 +65,7 @@ var _ = DescribeTable("A host joins, is given back and is claimed again", func(c
 	must(s.Kubectl(ctx, "annotate", "--overwrite", "machinedeployment", "gpu",
 		"capacity.cluster-autoscaler.kubernetes.io/labels=purpose=gpu,node-role.kubernetes.io/gpu=",
 		"capacity.cluster-autoscaler.kubernetes.io/taints=gpu:PreferNoSchedule"))
-	workload := must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
-	DeferCleanup(func(ctx context.Context) error { return s.Workload.Client.Delete(ctx, workload) })
+	must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
 	onHost := ContainElement(HaveField("Spec.NodeName", host.Name))
 
 	By("0→1")
@@ -108,7 +107,6 @@ var _ = DescribeTable("A host joins, is given back and is claimed again", func(c
 	Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
 	awaitState(ctx, s, host.Name, infrav1.HostInUse)
 	Expect(must(s.Node(ctx, host.Name)).Labels).NotTo(HaveKey("node-role.kubernetes.io/gpu"))
-	Expect(s.Workload.Client.Delete(ctx, must(s.Node(ctx, host.Name)))).To(Succeed()) // Later specs share the cluster.
 },
 	Entry("in the management cluster itself", scene.Options{}, false),
 	Entry("in another cluster", scene.Options{}, true),

@@ -16,7 +16,7 @@ import (
 
 var _ = Describe("Release", func() {
 	It("lets the Machine go when the agent is dead, and quarantines the host until it has cleaned itself", func(ctx context.Context) {
-		s := must(scene.New(ctx, management, scene.Options{}))
+		s := newScene(ctx, scene.Options{})
 		host := joinedHost(ctx, s)
 		node := must(s.Node(ctx, host.Name))
 		host.StopAgent()
@@ -40,14 +40,12 @@ var _ = Describe("Release", func() {
 
 		host.BreakRuntime(nil)
 		awaitState(ctx, s, host.Name, infrav1.HostInUse)
-		Expect(s.Workload.Client.Delete(ctx, must(s.Node(ctx, host.Name)))).To(Succeed())
 	})
 
 	It("honours a disruption budget where Cluster API does not drain", func(ctx context.Context) {
-		s := must(scene.New(ctx, management, scene.Options{NoControlPlane: true}))
+		s := newScene(ctx, scene.Options{NoControlPlane: true})
 		host := joinedHost(ctx, s)
 		workload := must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
-		DeferCleanup(func(ctx context.Context) error { return s.Workload.Client.Delete(ctx, workload) })
 		must(s.Kubectl(ctx, "-n", workload.Namespace, "patch", "deployment", workload.Name,
 			`-p={"spec":{"template":{"spec":{"nodeSelector":{"`+infrav1.HostLabel+`":"`+host.Name+`"}}}, "strategy":{"$retainKeys":["type"],"type":"Recreate"}}}`))
 		budget := &policyv1.PodDisruptionBudget{
@@ -65,7 +63,7 @@ var _ = Describe("Release", func() {
 	})
 
 	It("gives the host back and removes its Node when the whole Cluster is deleted", func(ctx context.Context) {
-		s := must(scene.New(ctx, management, scene.Options{}))
+		s := newScene(ctx, scene.Options{})
 		host := joinedHost(ctx, s)
 		must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--timeout=90s"))
 		awaitState(ctx, s, host.Name, infrav1.HostReady)
@@ -74,7 +72,7 @@ var _ = Describe("Release", func() {
 	})
 
 	It("releases a host whose ByoMachine was forced away, but not while its Cluster is paused", func(ctx context.Context) {
-		s := must(scene.New(ctx, management, scene.Options{}))
+		s := newScene(ctx, scene.Options{})
 		host := joinedHost(ctx, s)
 		claim := must(s.Host(ctx, host.Name)).Spec.Claim
 		must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"spec":{"paused":true}}`))

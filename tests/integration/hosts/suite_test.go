@@ -25,7 +25,6 @@ import (
 const (
 	heartbeatInterval = 2 * time.Second
 	heartbeatTimeout  = 10 * time.Second
-	cleanupTimeout    = 8 * time.Second
 )
 
 var (
@@ -48,7 +47,9 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	log.SetLogger(GinkgoLogr)
 	management = must(lab.Start(ctx, lab.Options{
 		FeatureGates: []string{"ReconcilerRateLimiting=false"},
-		ManagerArgs:  []string{fmt.Sprint("--host-heartbeat-timeout=", heartbeatTimeout), fmt.Sprint("--host-cleanup-timeout=", cleanupTimeout)},
+		ManagerArgs: []string{
+			fmt.Sprint("--host-heartbeat-timeout=", heartbeatTimeout), "--host-cleanup-timeout=8s", "--host-gpu-timeout=3s",
+		},
 	}))
 	DeferCleanup(management.Stop)
 })
@@ -69,6 +70,14 @@ func must[T any](value T, err error) T {
 func testdata(path ...string) string {
 	GinkgoHelper()
 	return string(must(os.ReadFile(filepath.Join(path...))))
+}
+
+// newScene leaves no Machine at work and no Node for the next spec.
+func newScene(ctx context.Context, options scene.Options) *scene.Scene {
+	GinkgoHelper()
+	s := must(scene.New(ctx, management, options))
+	DeferCleanup(s.Strike)
+	return s
 }
 
 // newHost makes a simulated host with a name that no other spec uses.

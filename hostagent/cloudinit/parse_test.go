@@ -1,0 +1,98 @@
+package cloudinit_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/fromzero-dev/fromzero/hostagent/cloudinit"
+)
+
+var here = cloudinit.Host{Name: "node1", DefaultInterface: "eth0"}
+
+func gzipped(content []byte) string {
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, _ = writer.Write(content)
+	_ = writer.Close()
+	return base64.StdEncoding.EncodeToString(packed.Bytes())
+}
+
+var _ = Describe("Parse", func() {
+	It("reads files and commands, and names what else is asked for", func() {
+		Expect(cloudinit.Parse([]byte(`## template: jinja
+#cloud-config
+write_files:
+- {path: /etc/a/../vip.yaml, owner: "root:root", permissions: '0640', content: "{{ .DefaultNetworkInterfaceName }} {{.Hostname}} {{ $labels.x }}"}
+- {path: /b, owner: "etcd:etcd", permissions: 0600, encoding: b64, content: aGk=, append: true}
+- {path: /c, encoding: gzip+base64, content: `+gzipped([]byte("{{ ds.meta_data.hostname }}"))+`}
+runcmd:
+- kubeadm join && echo "$? {{ local_hostname }}" | tee a; `+"`b`"+`
+- [touch, a b]
+ntp: {enabled: true}
+users: [{name: a}]
+mounts: []
+bootcmd:
+`), here)).To(Equal(cloudinit.Config{
+			Files: []cloudinit.File{
+				{Path: "/etc/vip.yaml", Mode: 0o640, Content: []byte("eth0 node1 {{ $labels.x }}")},
+				{Path: "/b", Mode: 0o600, Content: []byte("hi"), Owner: "etcd:etcd", Append: true},
+				{Path: "/c", Mode: 0o644, Content: []byte("node1")},
+			},
+			Commands: [][]string{{"/bin/bash", "-c", "kubeadm join && echo \"$? node1\" | tee a; `b`"}, {"touch", "a b"}},
+			Skipped:  []string{"ntp", "users"},
+		}))
+	})
+
+	DescribeTable("refuses, and quotes nothing of the data, for", func(data, message string) {
+		_, err := cloudinit.Parse([]byte(data), cloudinit.Host{})
+		Expect(err).To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("SECRET")))))
+	},
+		Entry("broken YAML", "a: b\nSECRET: [\n c: }", "not valid YAML at line"),
+		Entry("an unknown anchor", "a: *SECRET", "not cloud-config"),
+		Entry("a script", "#!/bin/sh\necho SECRET", "not cloud-config"),
+		Entry("files that are no list", "write_files: SECRET", "write_files: not a list"),
+		Entry("a relative path", "write_files: [{path: ../SECRET}]", "item 1: its path"),
+		Entry("permissions that are not octal", "write_files: [{path: /a, permissions: SECRET}]", "not octal"),
+		Entry("permissions written in decimal", "write_files: [{path: /a, permissions: 644}]", "not octal"),
+		Entry("an unknown encoding", "write_files: [{path: /a, encoding: SECRET}]", "its encoding"),
+		Entry("broken base64", "write_files: [{path: /a, encoding: base64, content: SECRET!}]", "not base64"),
+		Entry("an interface on a host with no default route", "write_files: [{path: /a, content: '{{.DefaultNetworkInterfaceName}}'}]", "no default route"),
+		Entry("a command that is a map", "runcmd: [{SECRET: a}]", "item 1 is neither"),
+		Entry("a gzip bomb", "write_files: [{path: /a, encoding: gz+b64, content: "+gzipped(make([]byte, cloudinit.MaxSize+1))+"}]", "over 16 MiB"),
+	)
+})
+
+func FuzzParse(f *testing.F) {
+	f.Add([]byte("write_files: [{path: /a/../../b, encoding: gz+b64, content: " + gzipped([]byte("a")) + "}]\nruncmd: [a, [b, c]]"))
+	seeds, _ := filepath.Glob("testdata/*.yaml")
+	for _, seed := range seeds {
+		data, err := os.ReadFile(seed)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		config, _ := cloudinit.Parse(data, here)
+		for _, file := range config.Files {
+			if !filepath.IsAbs(file.Path) || file.Path != filepath.Clean(file.Path) || file.Mode != file.Mode.Perm() || len(file.Content) > cloudinit.MaxSize {
+				t.Errorf("admitted %s with mode %s and %d bytes", file.Path, file.Mode, len(file.Content))
+			}
+		}
+		if slices.ContainsFunc(config.Commands, func(command []string) bool { return len(command) == 0 }) {
+			t.Error("admitted a command with no program")
+		}
+	})
+}
+func TestCloudInit(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "CloudInit")
+}

@@ -1,0 +1,222 @@
+package join_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/join"
+	"github.com/fromzero-dev/fromzero/hostagent/journal"
+	"github.com/fromzero-dev/fromzero/hostagent/release"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+)
+
+func TestJoin(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Join")
+}
+
+var errCrash = errors.New("the agent is killed")
+
+// fragile is a host on which the agent dies at a chosen call. Every file that it touches takes a call to Path.
+type fragile struct {
+	*simhost.Host
+
+	callsLeft int
+	started   []string
+	mounts    []string
+}
+
+func (f *fragile) step() {
+	if f.callsLeft--; f.callsLeft == 0 {
+		panic(errCrash)
+	}
+}
+
+func (f *fragile) Path(path string) string {
+	f.step()
+	return f.Host.Path(path)
+}
+
+func (f *fragile) RestartUnit(_ context.Context, name string) error {
+	f.step()
+	f.started = append(f.started, name)
+	return f.WriteFile("/var/lib/kubelet/pki/kubelet-client-current.pem", "key")
+}
+
+func (f *fragile) MountPoints(folder string) ([]string, error) {
+	return slices.DeleteFunc(slices.Clone(f.mounts), func(mount string) bool { return !strings.HasPrefix(mount+"/", folder+"/") }), nil
+}
+
+func (f *fragile) Unmount(string) error { return errors.New("device or resource busy") }
+
+// survives reports whether work ended before the crash.
+func (f *fragile) survives(calls int, work func() error) (survived bool) {
+	f.callsLeft = calls
+	defer func() {
+		f.callsLeft = -1
+		if crash := recover(); crash != nil && crash != errCrash { //nolint:errorlint // It is the very value.
+			panic(crash)
+		}
+	}()
+	Expect(work()).To(Succeed())
+	return true
+}
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+const cloudConfig = `
+write_files:
+- {path: /etc/hosts, append: true, content: "added\n"}
+- {path: /run/kubeadm/join.yaml, permissions: '0600', content: token}
+runcmd: [before, kubeadm, after]
+`
+
+var _ = Describe("A join and its release", func() {
+	var (
+		sys    *fragile
+		host   *infrav1.ByoHost
+		secret map[string][]byte
+		ran    []string
+		before map[string]string
+	)
+	fresh := func(mode infrav1.JoinMode) {
+		sys, ran = &fragile{Host: must(simhost.New(GinkgoT().TempDir(), simhost.Options{Name: "a"})), callsLeft: -1}, nil
+		host = &infrav1.ByoHost{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+		host.SetClaim(infrav1.HostClaim{ID: "1"}, mode)
+		secret = map[string][]byte{
+			infrav1.JoinKubeconfigKey: []byte("token"), infrav1.JoinCAKey: []byte("ca"), infrav1.JoinKubeletConfigKey: []byte("{}"),
+			infrav1.JoinCloudConfigKey: []byte(cloudConfig),
+		}
+		for _, path := range []string{"/etc/hosts", "/etc/cni/net.d/operator.conf", "/etc/kubernetes/bootstrap-kubeconfig", "/etc/ssl/certs/ca-certificates.crt", "/run/a"} {
+			Expect(sys.WriteFile(path, "the operator's, and longer than what replaces it\n")).To(Succeed())
+		}
+		Expect(sys.Install("kubeadm", nil)).To(Succeed())
+		Expect(sys.Install("bash", func(_ context.Context, command system.Command) (string, error) {
+			ran = append(ran, command.Args[2])
+			if command.Args[2] != "kubeadm" {
+				return "", nil
+			}
+			return "", errors.Join(sys.WriteFile("/etc/kubernetes/kubelet.conf", "key"), sys.WriteFile(join.SentinelFile, "success"))
+		})).To(Succeed())
+		before = must(sys.Files())
+	}
+	leave := func(ctx context.Context) error {
+		record, err := journal.Load(sys)
+		if record == nil {
+			return err
+		}
+		return release.Run(ctx, sys, record, func(context.Context) error { return nil })
+	}
+	enter := func(ctx context.Context) error {
+		record := must(journal.Load(sys))
+		if record == nil {
+			record = must(join.Begin(sys, "1"))
+		}
+		return join.Run(ctx, sys, host, secret, record)
+	}
+	expectClean := func(ctx context.Context, step int) {
+		GinkgoHelper()
+		Expect(cmp.Diff(before, must(sys.Files()))).To(BeEmpty(), "after a crash at call %d", step)
+		Expect(sys.Unit(ctx, join.KubeletUnit)).To(BeZero())
+	}
+
+	DescribeTable("can be finished or undone after a crash at any step", func(ctx context.Context, mode infrav1.JoinMode) {
+		for step, survived := 1, false; !survived; step++ {
+			fresh(mode)
+			sys.survives(step, func() error { return enter(ctx) })
+			Expect(leave(ctx)).To(Succeed())
+			expectClean(ctx, step)
+
+			fresh(mode)
+			survived = sys.survives(step, func() error { return enter(ctx) })
+			if !survived && enter(ctx) != nil {
+				Expect(ran).NotTo(ContainElement("kubeadm"), "a finished kubeadm is never undone")
+				Expect(errors.Join(leave(ctx), enter(ctx))).To(Succeed())
+			}
+			Expect(journal.Load(sys)).To(HaveField("Phase", infrav1.ClaimJoined))
+			if mode == infrav1.JoinModeKubeadm {
+				Expect(slices.Compact(ran)).To(HaveExactElements("before", "kubeadm", "after"))
+				Expect(must(sys.Files())["/etc/hosts"]).To(HaveSuffix("replaces it\nadded\n"))
+			}
+			survived = sys.survives(step, func() error { return leave(ctx) }) && survived
+			Expect(leave(ctx)).To(Succeed())
+			expectClean(ctx, step)
+		}
+	}, Entry("with a token", infrav1.JoinModeTLSBootstrap), Entry("with kubeadm", infrav1.JoinModeKubeadm))
+
+	It("replaces a file whole and with its final mode, and leaves the trust store alone", func(ctx context.Context) {
+		fresh(infrav1.JoinModeTLSBootstrap)
+		Expect(enter(ctx)).To(Succeed())
+		Expect(sys.Files()).To(And(
+			HaveKeyWithValue("/etc/kubernetes/bootstrap-kubeconfig", "-rw------- token"),
+			HaveKeyWithValue("/etc/ssl/certs/ca-certificates.crt", before["/etc/ssl/certs/ca-certificates.crt"])))
+	})
+
+	It("gives kubelet the labels that it may set, and taints as they are", func(ctx context.Context) {
+		fresh(infrav1.JoinModeTLSBootstrap)
+		host.Spec.Claim.NodeLabels = map[string]string{"a": "", "node-role.kubernetes.io/gpu": "", "node.kubernetes.io/b": "c", "x.cluster.x-k8s.io/d": "e"}
+		host.Spec.Claim.NodeTaints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
+		Expect(enter(ctx)).To(Succeed())
+		Expect(must(sys.Files())[join.KubeletDropIn]).To(And(
+			ContainSubstring(" --register-with-taints=gpu:NoSchedule "),
+			ContainSubstring(" --provider-id=byoh://a --node-labels=a=,node.kubernetes.io/b=c,x.cluster.x-k8s.io/d=e\n")))
+	})
+
+	DescribeTable("refuses a label that systemd would read as more", func(ctx context.Context, value string) {
+		fresh(infrav1.JoinModeTLSBootstrap)
+		host.Spec.Claim.NodeLabels = map[string]string{"a": value}
+		Expect(enter(ctx)).To(MatchError(ContainSubstring(`label "a"=`)))
+		Expect(sys.started).To(BeEmpty())
+	}, Entry(nil, "b\nExecStartPre=/bin/reboot"), Entry(nil, "b --anonymous-auth"), Entry(nil, "%h"), Entry(nil, "$HOME"))
+
+	It("fails when the commands succeed without the sign that kubeadm did", func(ctx context.Context) {
+		fresh(infrav1.JoinModeKubeadm)
+		secret[infrav1.JoinCloudConfigKey] = []byte("runcmd: [before]")
+		Expect(sys.WriteFile(join.SentinelFile, "from an earlier join")).To(Succeed())
+		Expect(enter(ctx)).To(MatchError(ContainSubstring("none wrote " + join.SentinelFile)))
+	})
+
+	It("deletes nothing through a mount or a link, and is not done while a volume is mounted", func(ctx context.Context) {
+		fresh(infrav1.JoinModeTLSBootstrap)
+		Expect(enter(ctx)).To(Succeed())
+		const volume = "/var/lib/kubelet/pods/a/volumes/data"
+		Expect(sys.WriteFile(volume+"/file", "precious")).To(Succeed())
+		Expect(os.Symlink(sys.Path("/etc/ssl"), sys.Path("/var/lib/kubelet/link"))).To(Succeed())
+		sys.mounts = []string{must(filepath.EvalSymlinks(sys.Path(volume)))}
+
+		Expect(leave(ctx)).To(MatchError(ContainSubstring("data is still mounted")))
+		Expect(sys.Files()).To(And(HaveKey(volume+"/file"), HaveKey(journal.File)))
+		sys.mounts = nil
+		Expect(leave(ctx)).To(Succeed())
+		expectClean(ctx, 0)
+	})
+
+	It("opens the journal of the first format whole, and refuses a later one", func() {
+		fresh(infrav1.JoinModeKubeadm)
+		stored := string(must(os.ReadFile("testdata/journal-v1.json")))
+		Expect(sys.WriteFile(journal.File, stored)).To(Succeed())
+		record := must(journal.Load(sys))
+		Expect(record.Advance(sys, record.Phase)).To(Succeed())
+		Expect(os.ReadFile(sys.Path(journal.File))).To(MatchJSON(stored))
+
+		Expect(sys.WriteFile(journal.File, `{"version": 2}`)).To(Succeed())
+		Expect(journal.Load(sys)).Error().To(MatchError(ContainSubstring("has format 2")))
+	})
+})

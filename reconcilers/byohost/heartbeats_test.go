@@ -1,0 +1,89 @@
+package byohost
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clocktesting "k8s.io/utils/clock/testing"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func TestHeartbeats(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Heartbeats")
+}
+
+// leaseReader is an API server that holds one Lease, or cannot be reached.
+type leaseReader struct {
+	client.Reader
+
+	lease *coordinationv1.Lease
+}
+
+func (r *leaseReader) Get(_ context.Context, _ client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	lease, ok := into.(*coordinationv1.Lease)
+	if !ok || r.lease == nil {
+		return errors.New("connection refused")
+	}
+	r.lease.DeepCopyInto(lease)
+	return nil
+}
+
+var _ = Describe("A host's liveness", func() {
+	const timeout = 2 * time.Minute
+	var (
+		clock   *clocktesting.FakeClock
+		api     *leaseReader
+		h       *heartbeats
+		changed chan client.ObjectKey
+	)
+	renewed := func(ago time.Duration) *coordinationv1.Lease {
+		api.lease = &coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Name: "a"},
+			Spec:       coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(clock.Now().Add(-ago)))},
+		}
+		return api.lease
+	}
+	BeforeEach(func() {
+		clock, api, changed = clocktesting.NewFakeClock(time.Now()), &leaseReader{}, make(chan client.ObjectKey, 1)
+		h = &heartbeats{clock: clock, timeout: timeout, live: api, hosts: map[client.ObjectKey]*pulse{}, changed: func(key client.ObjectKey) { changed <- key }}
+	})
+
+	It("runs on our clock, whatever the host's says, and a heartbeat wakes nobody", func(ctx context.Context) {
+		Expect(h.alive(ctx, renewed(time.Hour), false)).To(BeFalse())
+		clock.Step(time.Second)
+		Expect(h.observe(ctx, renewed(time.Hour))).To(BeTrue(), "it has come to life")
+		clock.Step(timeout - time.Second)
+		Expect(h.observe(ctx, renewed(time.Hour))).To(BeFalse())
+		clock.Step(timeout - time.Second)
+		Expect(h.alive(ctx, api.lease, true)).To(BeTrue())
+		clock.Step(time.Second)
+		Eventually(changed).Should(Receive())
+		Expect(h.alive(ctx, api.lease, true)).To(BeFalse())
+	})
+
+	It("has a full period of grace after our restart, if the host was alive", func(ctx context.Context) {
+		Expect(h.alive(ctx, renewed(time.Hour), true)).To(BeTrue())
+		clock.Step(timeout)
+		Eventually(changed).Should(Receive())
+	})
+
+	DescribeTable("does not end", func(ctx context.Context, meanwhile func()) {
+		seen := renewed(0)
+		Expect(h.alive(ctx, seen, false)).To(BeTrue())
+		clock.Step(time.Minute)
+		meanwhile()
+		clock.Step(time.Minute)
+		Eventually(clock.HasWaiters).Should(BeTrue(), "a new period has begun")
+		Expect(changed).NotTo(Receive())
+	},
+		Entry("when only our watch has missed the renewals", func() { renewed(0) }),
+		Entry("while the API server is away", func() { api.lease = nil }),
+	)
+})

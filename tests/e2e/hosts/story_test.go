@@ -1,0 +1,110 @@
+//go:build e2e
+
+package hosts_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+var _ = DescribeTable("A group goes from zero to a running GPU pod and back", func(ctx context.Context, options scene.Options) {
+	s := newScene(ctx, options)
+	host := enrol(ctx, s, 0)
+	Expect(must(s.Host(ctx, host.Name)).Labels).To(HaveKeyWithValue(infrav1.GPUCountLabel, "1"))
+	idle := must(host.Listing(ctx))
+	applyPool(ctx, s)
+	must(s.StartGPUWorkload(ctx, testhost.Image))
+	resize := func(replicas int32) {
+		GinkgoHelper()
+		Expect(management.ScaleAsAutoscaler(ctx, must(s.Group(ctx, "gpu")), replicas)).To(Equal(replicas))
+	}
+
+	By("0→1")
+	resize(1)
+	Eventually(ctx, s.Pods).Should(runningOn(host))
+	Eventually(ctx, s.Machines).Should(ConsistOf(HaveField("Status.NodeRef.Name", host.Name)))
+	Expect(s.Node(ctx, host.Name)).To(HaveField("Spec.ProviderID", "byoh://"+host.Name))
+	pod := must(s.Pods(ctx))[0]
+
+	By("1→0, with the pod still there to be drained")
+	resize(0)
+	awaitState(ctx, s, host, infrav1.HostReady)
+	Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
+	// Only kubelet ends an evicted pod this soon, so it was drained while kubelet ran.
+	Expect(s.Pods(ctx)).NotTo(ContainElement(HaveField("Name", pod.Name)))
+	expectListing(ctx, host, idle)
+
+	By("0→1 at once, on the same host")
+	resize(1)
+	Eventually(ctx, s.Pods).Should(runningOn(host))
+},
+	Entry("with a ByoControlPlane", scene.Options{}),
+	Entry("with no control plane", scene.Options{NoControlPlane: true}),
+)
+
+var _ = It("The stock autoscaler wakes one host for a GPU pod, waits for its GPU, and gives it back", func(ctx context.Context) {
+	if !lab.HasAutoscaler() {
+		Skip("CLUSTER_AUTOSCALER is not set; the other specs write to /scale themselves")
+	}
+	s := newScene(ctx, scene.Options{})
+	first := enrol(ctx, s, 30*time.Second)
+	enrol(ctx, s, 30*time.Second)
+	applyPool(ctx, s)
+	autoscaler := must(management.StartAutoscaler(ctx, lab.AutoscalerOptions{Args: []string{"--node-group-auto-discovery=clusterapi:namespace=" + s.Namespace}}))
+	DeferCleanup(autoscaler.Stop)
+
+	start := time.Now()
+	// Each wait also holds the group to one replica and one host.
+	await := func(event string, happened func(Gomega)) {
+		GinkgoHelper()
+		Eventually(func(g Gomega) {
+			claimed := slices.DeleteFunc(must(s.Hosts(ctx)), func(host infrav1.ByoHost) bool { return host.Spec.Claim == nil })
+			if len(claimed) > 1 || *must(s.Group(ctx, "gpu")).Spec.Replicas > 1 {
+				StopTrying("a second host was asked for").Now()
+			}
+			happened(g)
+		}).Should(Succeed(), event)
+		AddReportEntry(fmt.Sprintf("%5.1f s  %s", time.Since(start).Seconds(), event), ReportEntryVisibilityAlways)
+	}
+	replicas := func(n int32) func(Gomega) {
+		return func(g Gomega) { g.Expect(s.Group(ctx, "gpu")).To(HaveField("Spec.Replicas", HaveValue(Equal(n)))) }
+	}
+	workload := must(s.StartGPUWorkload(ctx, testhost.Image))
+	await("0→1", replicas(1))
+	await("Node Ready, with no GPU yet", func(g Gomega) {
+		g.Expect(s.Node(ctx, first.Name)).To(And(scene.HaveCondition(string(corev1.NodeReady), "True"),
+			HaveField("Status.Allocatable", Not(HaveKey(corev1.ResourceName(infrav1.ResourceNVIDIAGPU))))))
+	})
+	await("pod Running", func(g Gomega) { g.Expect(s.Pods(ctx)).To(runningOn(first)) })
+	Expect(s.Workload.Client.Delete(ctx, workload)).To(Succeed())
+	await("1→0 after the pod's removal", replicas(0))
+	await("Node gone, host Ready", func(g Gomega) {
+		g.Expect(s.Hosts(ctx)).To(HaveEach(HaveField("Status.State", infrav1.HostReady)))
+		g.Expect(s.Node(ctx, first.Name)).Error().To(scene.BeNotFound())
+	})
+})
+
+var _ = It("A rollout finishes over a fully claimed pool", func(ctx context.Context) {
+	s := newScene(ctx, scene.Options{})
+	enrol(ctx, s, 0)
+	enrol(ctx, s, 0)
+	applyPool(ctx, s)
+	Expect(s.Scale(ctx, "gpu", 2)).To(Succeed())
+	ready := func(version string) OmegaMatcher {
+		return And(HaveLen(2), HaveEach(And(HaveField("Spec.Version", version), scene.HaveCondition("Ready", "True"))))
+	}
+	Eventually(ctx, s.Machines).Should(ready("v1.34.3"))
+	must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge", `-p={"spec":{"template":{"spec":{"version":"v1.34.2"}}}}`))
+	Eventually(ctx, s.Machines).Should(ready("v1.34.2"))
+})

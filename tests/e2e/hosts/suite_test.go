@@ -1,0 +1,109 @@
+//go:build e2e
+
+// Package hosts_test runs the agent on hosts with a real systemd, containerd and kubelet.
+package hosts_test
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+var (
+	network    *testhost.Network
+	management *lab.Lab
+	hostSerial atomic.Int32
+)
+
+func TestHosts(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(3 * time.Minute)
+	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
+	EnforceDefaultTimeoutsWhenUsingContexts()
+	RunSpecs(t, "Real hosts")
+}
+
+var _ = BeforeSuite(func(ctx context.Context) {
+	log.SetLogger(GinkgoLogr)
+	network = must(testhost.NewNetwork(ctx))
+	management = must(lab.Start(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}}))
+	DeferCleanup(management.Stop)
+	Expect(management.Client.Create(ctx, &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubelet-config"},
+		Data:       map[string]string{"kubelet": testhost.KubeletConfig},
+	})).To(Succeed())
+})
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+// newScene leaves no Node or workload for the next spec.
+func newScene(ctx context.Context, options scene.Options) *scene.Scene {
+	GinkgoHelper()
+	s := must(scene.New(ctx, management, options))
+	DeferCleanup(s.Strike)
+	return s
+}
+
+// boot returns a host with one GPU, beside two NVIDIA devices that are not GPUs.
+func boot(ctx context.Context) *testhost.Host {
+	GinkgoHelper()
+	host := must(network.Boot(ctx, testhost.Options{
+		Name:       fmt.Sprint("gpu-", hostSerial.Add(1)),
+		PCIDevices: []testhost.PCIDevice{testhost.RTX4090, testhost.RTX4090Audio, testhost.NVSwitch},
+	}))
+	DeferCleanup(func(ctx context.Context) {
+		if CurrentSpecReport().Failed() {
+			GinkgoWriter.Println(host.Journal(ctx, 30, testhost.AgentUnit))
+			GinkgoWriter.Println(host.Journal(ctx, 15, "kubelet"))
+		}
+		Expect(host.Stop()).To(Succeed())
+	})
+	return host
+}
+
+// enrol returns a Ready host of the pool purpose=gpu, whose GPU is offered some time after kubelet starts.
+func enrol(ctx context.Context, s *scene.Scene, gpuDelay time.Duration) *testhost.Host {
+	GinkgoHelper()
+	host := boot(ctx)
+	Expect(host.StartDevicePlugin(ctx, 1, gpuDelay)).To(Succeed())
+	Expect(host.StartAgent(ctx, must(s.Enrolment(ctx)), "--skip-installation", "--label", "purpose=gpu")).To(Succeed())
+	awaitState(ctx, s, host, infrav1.HostReady)
+	return host
+}
+
+func applyPool(ctx context.Context, s *scene.Scene) {
+	GinkgoHelper()
+	must(s.Kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml")))
+}
+
+func awaitState(ctx context.Context, s *scene.Scene, host *testhost.Host, state infrav1.HostState) {
+	GinkgoHelper()
+	Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Status.State", state))
+}
+
+func runningOn(host *testhost.Host) OmegaMatcher {
+	return ContainElement(And(HaveField("Spec.NodeName", host.Name), HaveField("Status.Phase", corev1.PodRunning)))
+}
+
+func expectListing(ctx context.Context, host *testhost.Host, before []string) {
+	GinkgoHelper()
+	Expect(cmp.Diff(before, must(host.Listing(ctx)))).To(BeEmpty())
+}

@@ -1,0 +1,90 @@
+package hosts_test
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509/pkix"
+	"fmt"
+	"net"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	certificatesv1 "k8s.io/api/certificates/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	certutil "k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+func requestPEM(subject pkix.Name, names []string, addresses ...net.IP) []byte {
+	GinkgoHelper()
+	return must(certutil.MakeCSR(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), &subject, names, addresses))
+}
+
+var _ = Describe("Certificates", func() {
+	It("renews a host's own with no token and no restart, and refuses it any other", func(ctx context.Context) {
+		s := newScene(ctx, scene.Options{NoCluster: true})
+		host := enrol(ctx, s, 1, simhost.Options{})[0]
+		must(s.Kubectl(ctx, "delete", "bootstrapkubeconfig", scene.EnrolmentName))
+		credential := func() string { return testdata(host.Path(simhost.CredentialFile)) }
+		first := credential()
+
+		host.StopAgent()
+		Expect(clientFor([]byte(first)).Status().Patch(ctx, &infrav1.ByoHost{ObjectMeta: s.Meta(host.Name)}, mergePatch(fmt.Sprintf(
+			`{"status":{"renewal":{"request":%q}}}`, requestPEM(pkix.Name{CommonName: "admin"}, nil))))).To(Succeed())
+		Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Status.Renewal.Refusal", ContainSubstring("common name must be")))
+
+		host.ClockAhead = 20 * time.Hour
+		ended := host.StartAgent(nil)
+		Eventually(credential).ShouldNot(Equal(first))
+		Expect(clientFor([]byte(credential())).Get(ctx, s.Key(host.Name), &infrav1.ByoHost{})).To(Succeed())
+		Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Status.Renewal", BeZero()))
+		Expect(ended).NotTo(Receive())
+	})
+
+	It("approves a claimed host's kubelet for its own Node and addresses, and for nothing else", func(ctx context.Context) {
+		s := newScene(ctx, scene.Options{})
+		host := joinedHost(ctx, s)
+		config := rest.AnonymousClientConfig(management.Config)
+		config.CertFile = host.Path("/var/lib/kubelet/pki/kubelet-client-current.pem")
+		config.KeyFile = config.CertFile
+		asNode := must(client.New(config, client.Options{Scheme: lab.Scheme}))
+
+		const serving, renewal = certificatesv1.KubeletServingSignerName, certificatesv1.KubeAPIServerClientKubeletSignerName
+		ask := func(as client.Client, signer, node string, names []string, addresses ...net.IP) func() bool {
+			usage := map[string]certificatesv1.KeyUsage{serving: certificatesv1.UsageServerAuth, renewal: certificatesv1.UsageClientAuth}[signer]
+			csr := &certificatesv1.CertificateSigningRequest{
+				ObjectMeta: metav1.ObjectMeta{GenerateName: "csr-"},
+				Spec: certificatesv1.CertificateSigningRequestSpec{
+					SignerName: signer, Usages: []certificatesv1.KeyUsage{certificatesv1.UsageDigitalSignature, usage},
+					Request: requestPEM(pkix.Name{CommonName: "system:node:" + node, Organization: []string{"system:nodes"}}, names, addresses...),
+				},
+			}
+			Expect(as.Create(ctx, csr)).To(Succeed())
+			return func() bool {
+				Expect(management.Client.Get(ctx, client.ObjectKeyFromObject(csr), csr)).To(Succeed())
+				return len(csr.Status.Conditions) > 0
+			}
+		}
+		own := net.ParseIP(simhost.Address)
+		unsound := map[string]func() bool{
+			"another address":   ask(asNode, serving, host.Name, nil, net.ParseIP("192.0.2.99")),
+			"another name":      ask(asNode, serving, host.Name, []string{"kubernetes"}, own),
+			"another requester": ask(management.Client, serving, host.Name, []string{host.Name}, own),
+			"an unclaimed Node": ask(management.Client, serving, "other", []string{"other"}),
+		}
+		Eventually(ask(asNode, serving, host.Name, []string{host.Name}, own)).Should(BeTrue())
+		Eventually(ask(asNode, renewal, host.Name, nil)).Should(BeTrue())
+		for what, approved := range unsound {
+			Expect(approved()).To(BeFalse(), what)
+		}
+	})
+})

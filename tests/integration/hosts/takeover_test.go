@@ -1,0 +1,74 @@
+package hosts_test
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+var _ = Describe("Taking over", func() {
+	var s *scene.Scene
+	BeforeEach(func(ctx context.Context) { s = newScene(ctx, scene.Options{}) })
+
+	// earlierNode is a host that another agent joined, and whose trust store it overwrote.
+	earlierNode := func() *simhost.Host {
+		host := newHost(simhost.Options{})
+		Expect(host.WriteFile("/etc/kubernetes/kubelet.conf", "the Node's")).To(Succeed())
+		Expect(host.WriteFile("/etc/ssl/certs/ca-certificates.crt", string(management.CA))).To(Succeed())
+		return host
+	}
+
+	DescribeTable("adopts an earlier provider's claim, and can release it", func(ctx context.Context, suffix string) {
+		host := earlierNode()
+		providerID := "byoh://" + host.Name + suffix
+		Expect(s.Workload.Client.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name}, Spec: corev1.NodeSpec{ProviderID: providerID}})).To(Succeed())
+		Expect(s.PlantEarlierClaim(ctx, host.Name, providerID)).To(Succeed())
+		Eventually(ctx, s.Machines).Should(ConsistOf(And(HaveField("Spec.ProviderID", providerID), HaveField("Status.NodeRef.Name", host.Name))))
+
+		host.StartAgent(must(s.Enrolment(ctx, "readmitHosts: true")))
+		awaitState(ctx, s, host.Name, infrav1.HostInUse)
+		Expect(s.Host(ctx, host.Name)).To(scene.HaveCondition(infrav1.TrustStoreIntactCondition, "False"))
+		Expect(host.Files()).To(HaveKey("/etc/kubernetes/kubelet.conf"))
+
+		must(s.Kubectl(ctx, "delete", "machines", "--all"))
+		awaitState(ctx, s, host.Name, infrav1.HostReady)
+		Expect(host.Files()).NotTo(HaveKey("/etc/kubernetes/kubelet.conf"))
+		Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
+		Expect(s.Host(ctx, host.Name)).To(And(
+			HaveField("Annotations", HaveLen(1)), HaveField("Spec.UninstallationScript", ""), HaveField("Spec.Labels", Equal(map[string]string{"rack": "a"}))))
+	}, Entry("with a suffixed provider ID", "/x7k2pq"), Entry("with a plain one", ""))
+
+	It("finishes a release that an earlier provider began", func(ctx context.Context) {
+		host := earlierNode()
+		stored := &infrav1.ByoHost{ObjectMeta: s.Meta(host.Name)}
+		stored.Labels = map[string]string{infrav1.AttachedByoMachineLabel: s.Namespace + ".gone", "cluster.x-k8s.io/cluster-name": scene.ClusterName}
+		stored.Annotations = map[string]string{infrav1.UnregisteringAnnotation: ""}
+		Expect(management.Client.Create(ctx, stored)).To(Succeed())
+		Expect(management.Client.Status().Patch(ctx, stored, mergePatch(`{"status":{"machineRef":{"name":"gone"}}}`))).To(Succeed())
+		host.StartAgent(must(s.Enrolment(ctx, "readmitHosts: true")))
+		awaitState(ctx, s, host.Name, infrav1.HostReady)
+		Expect(host.Files()).NotTo(HaveKey("/etc/kubernetes/kubelet.conf"))
+	})
+
+	It("keeps a claim over a restore that drops every status", func(ctx context.Context) {
+		host := joinedHost(ctx, s)
+		enrol(ctx, s, 1, gpuHost())
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(HaveField("Status.Ready", true)))
+		claim, node := must(s.Host(ctx, host.Name)).Spec.Claim, must(s.Node(ctx, host.Name))
+		management.StopManager()
+		must(s.Kubectl(ctx, "patch", "byohost/"+host.Name, "byomachine/"+claim.ByoMachine, "--subresource=status", "--type=merge", `-p={"status":null}`))
+		Expect(management.StartManager(ctx)).To(Succeed())
+
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(And(HaveField("Status.Ready", true), HaveField("Spec.Claim.ID", claim.ID))))
+		Eventually(ctx, s.Host).WithArguments(host.Name).Should(And(HaveField("Status.State", infrav1.HostInUse),
+			HaveField("Status.MachineRef.Name", claim.ByoMachine), HaveField("Status.Progress.Phase", infrav1.ClaimJoined)))
+		Expect(s.Node(ctx, host.Name)).To(HaveField("UID", node.UID))
+	})
+})
