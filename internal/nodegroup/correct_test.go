@@ -189,7 +189,11 @@ var _ = DescribeTable("A rollout in a full pool",
 		stored, d := group(nil, replicas(2), version("v1.34.1")), group(nil, replicas(2), version(newVersion))
 		d.Spec.Rollout.Strategy = strategy
 		Expect(nodegroup.NeedsHosts(nodegroup.Of(d), nodegroup.Of(stored))).To(Equal(stuck))
-		Expect(len(nodegroup.CheckSupply(nodegroup.Of(d), nodegroup.Of(stored), nodegroup.Supply{Held: 2})) > 0).To(Equal(stuck))
+		warns := find(nodegroup.RolloutNeedsHost, nodegroup.Warning)
+		if !stuck {
+			warns = BeEmpty()
+		}
+		Expect(nodegroup.CheckSupply(nodegroup.Of(d), nodegroup.Of(stored), nodegroup.Supply{Held: 2})).To(warns)
 	},
 	Entry("is stuck by default", clusterv1.MachineDeploymentRolloutStrategy{}, "v1.35.0", true),
 	Entry("is stuck when maxUnavailable rounds to 0", unavailable(intstr.FromString("25%")), "v1.35.0", true),

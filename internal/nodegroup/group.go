@@ -27,7 +27,7 @@ const (
 // KubeadmConfigTemplateKind is the one bootstrap kind whose labels and taints are read.
 const KubeadmConfigTemplateKind = "KubeadmConfigTemplate"
 
-// IgnoreLabel, set to "true" on an object or its namespace, turns every rule off.
+// IgnoreLabel turns every rule off when it is "true" on an object or its namespace.
 const IgnoreLabel = "fromzero.cluster.x-k8s.io/ignore"
 
 // Kinds lists the kinds that the autoscaler scales.

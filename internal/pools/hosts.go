@@ -5,19 +5,29 @@ import (
 	"context"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 )
 
+var sharedHosts, _ = labels.SelectorFromSet(labels.Set{infrav1.SharedLabel: "true"}).Requirements()
+
 // Hosts lists the hosts that machines in a namespace may claim: its own, and the shared ones. They share
 // memory with the cache: copy one before changing it.
 func Hosts(ctx context.Context, reader client.Reader, namespace string) ([]infrav1.ByoHost, error) {
+	return hostsMatching(ctx, reader, namespace, labels.Everything())
+}
+
+func hostsMatching(ctx context.Context, reader client.Reader, namespace string, selector labels.Selector) ([]infrav1.ByoHost, error) {
 	var own, shared infrav1.ByoHostList
-	if err := reader.List(ctx, &own, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+	err := reader.List(ctx, &own, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}, client.UnsafeDisableDeepCopy)
+	if err != nil {
 		return nil, fmt.Errorf("listing hosts in %s: %w", namespace, err)
 	}
-	if err := reader.List(ctx, &shared, client.MatchingLabels{infrav1.SharedLabel: "true"}, client.UnsafeDisableDeepCopy); err != nil {
+	err = reader.List(ctx, &shared, client.MatchingLabelsSelector{Selector: selector.Add(sharedHosts...)}, client.UnsafeDisableDeepCopy)
+	if err != nil {
 		return nil, fmt.Errorf("listing shared hosts: %w", err)
 	}
 	for i := range shared.Items {
@@ -26,4 +36,12 @@ func Hosts(ctx context.Context, reader client.Reader, namespace string) ([]infra
 		}
 	}
 	return own.Items, nil
+}
+
+// reach is the namespace whose machines may claim the host. For a shared host that is all of them.
+func reach(host *infrav1.ByoHost) client.InNamespace {
+	if host.Shared() {
+		return metav1.NamespaceAll
+	}
+	return client.InNamespace(host.Namespace)
 }

@@ -28,20 +28,16 @@ type Pool struct {
 
 // Of gathers a template's pool.
 func Of(ctx context.Context, reader client.Reader, template *infrav1.ByoMachineTemplate) (Pool, error) {
-	pool := Pool{config: template.Spec.Template.Spec}
-	var selector labels.Selector
-	if selector, pool.Fault = selectorOf(template); pool.Fault != nil {
+	selector, fault := selectorOf(template)
+	pool := Pool{Fault: fault, config: template.Spec.Template.Spec}
+	if selector == nil {
 		return pool, nil
 	}
-	var hosts infrav1.ByoHostList
-	if err := reader.List(ctx, &hosts, client.InNamespace(template.Namespace),
-		client.MatchingLabelsSelector{Selector: selector}, client.UnsafeDisableDeepCopy); err != nil {
-		return pool, fmt.Errorf("listing the hosts of ByoMachineTemplate %s: %w", template.Name, err)
+	hosts, err := hostsMatching(ctx, reader, template.Namespace, selector)
+	for i := range hosts {
+		pool.Hosts = append(pool.Hosts, &hosts[i])
 	}
-	for i := range hosts.Items {
-		pool.Hosts = append(pool.Hosts, &hosts.Items[i])
-	}
-	return pool, nil
+	return pool, err
 }
 
 // For returns the pool as one group sees it, whose Machines also ask for a version and a failure domain.
@@ -86,8 +82,8 @@ func Claimed(host *infrav1.ByoHost) bool {
 // TemplatesOf returns the templates whose selector matches a host.
 func TemplatesOf(ctx context.Context, reader client.Reader, host *infrav1.ByoHost) ([]client.ObjectKey, error) {
 	var all infrav1.ByoMachineTemplateList
-	if err := reader.List(ctx, &all, client.InNamespace(host.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing the ByoMachineTemplates in %s: %w", host.Namespace, err)
+	if err := reader.List(ctx, &all, reach(host), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing the ByoMachineTemplates that may use host %s: %w", host.Name, err)
 	}
 	var matching []client.ObjectKey
 	for i := range all.Items {

@@ -103,18 +103,18 @@ var _ = DescribeTable("The supply of a group with two free hosts",
 		Expect(pools.Supply(ctx, reader, nodegroup.Of(deployment("workers", "any", 1)))).To(HaveValue(Equal(want)))
 	},
 	Entry("gains a live host that is being released, and no dead one", func() []client.Object {
-		live, dead := host("live", &infrav1.HostClaim{ByoMachine: "gone"}), host("dead", &infrav1.HostClaim{ByoMachine: "gone"})
+		live, dead := host("live", &infrav1.HostClaim{Namespace: "default", ByoMachine: "gone"}), host("dead", &infrav1.HostClaim{Namespace: "default", ByoMachine: "gone"})
 		live.BeginRelease()
 		dead.BeginRelease()
 		dead.Status.Conditions = nil
 		return []client.Object{live, dead}
 	}, nodegroup.Supply{Spare: 3}),
 	Entry("counts a rival's claim once, though its machine does not show it yet", func() []client.Object {
-		return []client.Object{deployment("rival", "any", 1), byoMachine("m", "rival"), host("taken", &infrav1.HostClaim{ByoMachine: "m"})}
+		return []client.Object{deployment("rival", "any", 1), byoMachine("m", "rival"), host("taken", &infrav1.HostClaim{Namespace: "default", ByoMachine: "m"})}
 	}, nodegroup.Supply{Spare: 2}),
 	Entry("loses a host to a rival's surge beyond its replicas", func() []client.Object {
 		return []client.Object{
-			deployment("rival", "any", 1), byoMachine("old", "rival"), byoMachine("surge", "rival"), host("taken", &infrav1.HostClaim{ByoMachine: "old"}),
+			deployment("rival", "any", 1), byoMachine("old", "rival"), byoMachine("surge", "rival"), host("taken", &infrav1.HostClaim{Namespace: "default", ByoMachine: "old"}),
 		}
 	}, nodegroup.Supply{Spare: 1}),
 	Entry("loses none to a rival that these hosts are too small for", func() []client.Object {
@@ -136,3 +136,10 @@ var _ = DescribeTable("The supply of a group with two free hosts",
 		return []client.Object{lost}
 	}, nodegroup.Supply{Held: 1, Spare: 2}),
 )
+
+var _ = It("A selector that is not valid matches no host, and says why", func(ctx context.Context) {
+	broken := template("broken", capacity.Figures{})
+	broken.Spec.Template.Spec.Selector = &metav1.LabelSelector{MatchLabels: pairs{"a b": "c"}}
+	Expect(pools.Of(ctx, holding(host("free", nil)), broken)).To(And(
+		HaveField("Hosts", BeEmpty()), HaveField("Fault", MatchError(ContainSubstring(`"a b"`)))))
+})

@@ -2,8 +2,11 @@ package pools
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -33,49 +36,58 @@ func Supply(ctx context.Context, reader client.Reader, group *nodegroup.Group) (
 }
 
 // member is the label by which a machine belongs to a group.
-type member struct{ key, value string }
+type member struct{ namespace, key, value string }
 
 func memberOf(group *nodegroup.Group) member {
 	key, value := group.MemberLabel()
-	return member{key, value}
+	return member{group.Namespace, key, value}
 }
 
 func membership(machine *infrav1.ByoMachine) (member, bool) {
 	for _, key := range []string{clusterv1.MachineDeploymentNameLabel, clusterv1.MachineSetNameLabel} {
 		if value, ok := machine.Labels[key]; ok {
-			return member{key, value}, true
+			return member{machine.Namespace, key, value}, true
 		}
 	}
 	return member{}, false
 }
 
-// market is who has a host in a namespace, who waits for one, and which are to be had.
+// market is who has a host, who waits for one, and which are to be had.
 type market struct {
+	scope         client.InNamespace
 	available     []*infrav1.ByoHost
 	held, waiting map[member]int32
 	// loners wait for a host and are in no group, as a control plane's machines are.
 	loners []*infrav1.ByoMachine
 }
 
+// gatherMarket looks beyond the namespace only where there are shared hosts, which any other may want.
 func gatherMarket(ctx context.Context, reader client.Reader, namespace string) (*market, error) {
-	hosts, err := Hosts(ctx, reader, namespace)
-	if err != nil {
-		return nil, err
-	}
+	m := &market{scope: client.InNamespace(namespace), held: map[member]int32{}, waiting: map[member]int32{}}
+	var shared, hosts infrav1.ByoHostList
 	var machines infrav1.ByoMachineList
-	if err := reader.List(ctx, &machines, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing the ByoMachines in %s: %w", namespace, err)
+	if err := reader.List(ctx, &shared, client.MatchingLabels{infrav1.SharedLabel: "true"}, client.Limit(1)); err != nil {
+		return nil, fmt.Errorf("looking for shared hosts: %w", err)
 	}
-	m := &market{held: map[member]int32{}, waiting: map[member]int32{}}
+	if len(shared.Items) > 0 {
+		m.scope = metav1.NamespaceAll
+	}
+	err := errors.Join(
+		reader.List(ctx, &hosts, m.scope, client.UnsafeDisableDeepCopy),
+		reader.List(ctx, &machines, m.scope, client.UnsafeDisableDeepCopy),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("listing hosts and ByoMachines: %w", err)
+	}
 	// Who holds a host is read off the hosts, so that one being claimed is never both gone from the
 	// supply and still wanted.
-	holders := sets.New[string]()
-	for i := range hosts {
-		switch host := &hosts[i]; {
+	holders := sets.New[client.ObjectKey]()
+	for i := range hosts.Items {
+		switch host := &hosts.Items[i]; {
 		case placement.Free(host) || placement.Returning(host):
 			m.available = append(m.available, host)
 		case host.Spec.Claim != nil && !host.Releasing():
-			holders.Insert(host.Spec.Claim.ByoMachine)
+			holders.Insert(client.ObjectKey{Namespace: host.Spec.Claim.Namespace, Name: host.Spec.Claim.ByoMachine})
 		}
 	}
 	for i := range machines.Items {
@@ -84,10 +96,10 @@ func gatherMarket(ctx context.Context, reader client.Reader, namespace string) (
 	return m, nil
 }
 
-func (m *market) count(machine *infrav1.ByoMachine, holders sets.Set[string]) {
+func (m *market) count(machine *infrav1.ByoMachine, holders sets.Set[client.ObjectKey]) {
 	group, inGroup := membership(machine)
 	switch {
-	case holders.Has(machine.Name):
+	case holders.Has(client.ObjectKeyFromObject(machine)):
 		m.held[group]++
 	case !machine.DeletionTimestamp.IsZero():
 	case machine.Spec.ProviderID != "":
@@ -101,7 +113,7 @@ func (m *market) count(machine *infrav1.ByoMachine, holders sets.Set[string]) {
 }
 
 func (m *market) rivalsOf(ctx context.Context, reader client.Reader, group *nodegroup.Group) ([]nodegroup.Rival, error) {
-	groups, err := Groups(ctx, reader, client.InNamespace(group.Namespace))
+	groups, err := Groups(ctx, reader, m.scope)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +134,7 @@ func (m *market) rivalsOf(ctx context.Context, reader client.Reader, group *node
 		}
 	}
 	for _, machine := range m.loners {
-		pool := Pool{Hosts: m.available, config: machine.Spec.ByoMachineConfig}
+		pool := m.pool(machine.Namespace, machine.Spec.ByoMachineConfig)
 		rivals = append(rivals, nodegroup.Rival{Wants: 1, Hosts: names(pool.Fitting(capacity.Node{}))})
 	}
 	return rivals, nil
@@ -130,8 +142,13 @@ func (m *market) rivalsOf(ctx context.Context, reader client.Reader, group *node
 
 // openTo names the available hosts that placement would give to the group's Machines.
 func (m *market) openTo(group *nodegroup.Group, sources nodegroup.Sources) []string {
-	pool := Pool{Hosts: m.available, config: sources.Byo.Spec.Template.Spec}
+	pool := m.pool(group.Namespace, sources.Byo.Spec.Template.Spec)
 	return names(pool.For(group).Fitting(nodegroup.Promise(group, sources)))
+}
+
+func (m *market) pool(namespace string, config infrav1.ByoMachineConfig) Pool {
+	outOfReach := func(host *infrav1.ByoHost) bool { return host.Namespace != namespace && !host.Shared() }
+	return Pool{Hosts: slices.DeleteFunc(slices.Clone(m.available), outOfReach), config: config}
 }
 
 func names(hosts []*infrav1.ByoHost) []string {

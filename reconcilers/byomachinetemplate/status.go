@@ -44,7 +44,7 @@ func hostsFound(template *infrav1.ByoMachineTemplate, pool pools.Pool, found boo
 	if found {
 		return infrav1.TrueCondition(infrav1.HostsFoundCondition, infrav1.HostsFoundReason)
 	}
-	reason, message := infrav1.PoolEmptyReason, "no host in this namespace matches the selector"
+	reason, message := infrav1.PoolEmptyReason, "no host in this namespace, and no shared one, matches the selector"
 	switch {
 	case pool.Fault != nil:
 		reason, message = infrav1.InvalidSpecReason, "spec.template.spec.selector: "+pool.Fault.Error()

@@ -32,8 +32,8 @@ type timeline struct {
 	logStart int
 }
 
-func (t timeline) note(format string, args ...any) {
-	AddReportEntry(fmt.Sprintf("%5.1f s  ", time.Since(t.start).Seconds()) + fmt.Sprintf(format, args...))
+func (t timeline) note(event string) {
+	AddReportEntry(fmt.Sprintf("%5.1f s  %s", time.Since(t.start).Seconds(), event))
 }
 
 func (t timeline) log() string { return read(env.LogPath("cluster-autoscaler"))[t.logStart:] }

@@ -94,6 +94,23 @@ var _ = Describe("The scale guard", func() {
 		Eventually(wouldGet(first, 5)).Should(Equal(1))
 	})
 
+	It("counts a shared host in every namespace, and the rivals of each", func() {
+		shared := createHost("shared", ordinary, "lender", "borrower")
+		lender, _ := createGroup("lender")
+		createNamespace()
+		borrower, template := createGroup("borrower")
+		Eventually(wouldGet(borrower, 5)).Should(Equal(-1))
+
+		patch(shared, `{"metadata":{"labels":{"`+infrav1.SharedLabel+`":"true"}}}`)
+		DeferCleanup(func() error { return env.Client.Delete(ctx, shared) })
+		Eventually(toldBy(borrower), promptly).Should(HaveField("Memory", "32668Mi"))
+		Eventually(statusOf(template), promptly).Should(counts(1, 1, 0, 0))
+		Expect(wouldGet(borrower, 5)()).To(Equal(1))
+
+		patch(lender, `{"spec":{"replicas":1}}`)
+		Eventually(wouldGet(borrower, 5)).Should(Equal(-1))
+	})
+
 	It("guards a MachineSet that stands alone", func() {
 		createHost("a", ordinary, "workers")
 		createTemplate("workers", infrav1.TemplateCapacity{})

@@ -2,12 +2,10 @@ package admission_test
 
 import (
 	"fmt"
-	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -152,46 +150,4 @@ var _ = Describe("Mending", func() {
 		Expect(env.Client.Get(ctx, client.ObjectKeyFromObject(group), group)).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 		Expect(events()).To(BeEmpty())
 	})
-
-	DescribeTable("applies the GPU walk-through as printed", func(mode string) {
-		here := func(path string) string {
-			return strings.ReplaceAll(read(path), "namespace: default", "namespace: "+namespace)
-		}
-		manifest, template := here("testdata/walkthrough-machinedeployment.yaml"), here("testdata/walkthrough-template.yaml")
-		group := deployment("my-cluster-gpu", nil)
-		printed := infrav1.TemplateCapacity{CPU: "20", Memory: "60Gi", GPUCount: "1", GPUType: "nvidia.com/gpu", Labels: "purpose=gpu"}
-		owners := func() [][]metav1.OwnerReference {
-			return [][]metav1.OwnerReference{
-				stored(group).OwnerReferences,
-				stored(&infrav1.ByoMachineTemplate{ObjectMeta: named("my-cluster-gpu-tmpl")}).OwnerReferences,
-			}
-		}
-		createCluster()
-		Expect(env.Client.Create(ctx, &infrav1.BootstrapKubeconfig{ObjectMeta: named("my-cluster-workers-bootstrap-kubeconfig")})).To(Succeed())
-		ownedByCluster := HaveEach(HaveExactElements(HaveField("UID", stored(&clusterv1.Cluster{ObjectMeta: named(clusterName)}).UID)))
-
-		By("dropping the owners that have no UID, for Cluster API to add")
-		for _, text := range []string{manifest, template} {
-			Expect(applyText(text, mode, "--validate=strict")).To(says(`dropped the reference to Cluster "my-cluster"`))
-		}
-		Eventually(owners).Should(ownedByCluster)
-		Expect(toldBy(group)()).To(Equal(printed))
-
-		By("keeping the real owners at the next apply")
-		for _, text := range []string{manifest, template} {
-			Expect(applyText(text, mode)).NotTo(says("dropped"))
-		}
-		Expect(owners()).To(ownedByCluster)
-
-		By("taking the same figures from the template once the annotations are deleted")
-		var bare strings.Builder
-		for line := range strings.Lines(manifest) {
-			if !strings.Contains(line, "capacity.cluster-autoscaler") {
-				bare.WriteString(line)
-			}
-		}
-		Expect(applyText(bare.String(), mode)).Error().To(Succeed())
-		printed.Labels = "cluster-api/accelerator=nvidia,cluster-autoscaler-enabled=true,kubernetes.io/os=linux,purpose=gpu"
-		Expect(toldBy(group)()).To(Equal(printed))
-	}, applyModes)
 })

@@ -46,11 +46,13 @@ var _ = BeforeSuite(func() {
 	DeferCleanup(env.Stop)
 })
 
-var _ = BeforeEach(func() {
+var _ = BeforeEach(createNamespace)
+
+func createNamespace() {
 	created := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "spec-"}}
 	Expect(env.Client.Create(ctx, created)).To(Succeed())
 	namespace = created.Name
-})
+}
 
 var _ = JustAfterEach(func() {
 	if log, err := os.ReadFile(env.LogPath("manager")); err == nil && CurrentSpecReport().Failed() {

@@ -238,4 +238,4 @@ func says(parts ...string) OmegaMatcher {
 
 func beRefused(parts ...string) OmegaMatcher { return MatchError(says(parts...)) }
 
-func errorOf(_ string, err error) error { return err }
+func errorOf[T any](_ T, err error) error { return err }
