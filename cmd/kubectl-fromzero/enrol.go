@@ -97,13 +97,13 @@ func (o enrolOptions) run(cmd *cobra.Command) error {
 	}
 	return render(cmd.OutOrStdout(), o.output, enrolment{
 		File: o.file, Expires: config.Status.TokenExpirationTime,
-		HostCommand:   shell.Line("sudo", "byoh-hostagent", "--bootstrap-kubeconfig="+filepath.Base(o.file)),
+		HostCommand:   shell.Line("sudo", "./byoh-hostagent", "install-service", "--bootstrap-kubeconfig="+filepath.Base(o.file)),
 		RevokeCommand: shell.Line(slices.Concat([]string{"kubectl", "delete", "bootstrapkubeconfig", config.Name, "-n", namespace}, o.connection.args())...),
 	}, enrolment.text)
 }
 
 func (e enrolment) text() string {
-	return fmt.Sprintf("Wrote %s. Until %s, whoever has it can enrol a host.\n\nCopy it to each host, and run there:\n  %s\n\nWhen all are enrolled, revoke it:\n  %s\n",
+	return fmt.Sprintf("Wrote %s. Until %s, whoever has it can enrol a host.\n\nCopy it to each host, with the agent as byoh-hostagent, and run there:\n  %s\n\nWhen all are enrolled, revoke it:\n  %s\n",
 		e.File, e.Expires.UTC().Format(time.RFC3339), e.HostCommand, e.RevokeCommand)
 }
 

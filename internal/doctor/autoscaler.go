@@ -96,7 +96,7 @@ func (e exam) checkFlags(cluster *survey.Cluster, a *survey.Autoscaler) []Findin
 	if a.Flag("node-info-cache-expire-time") == "" {
 		findings = append(findings, it.finding(Warning, "NodeCacheNeverExpires",
 			"once a group has had a node, the autoscaler goes by that node and not by the group's capacity until it restarts; "+
-				"add --node-info-cache-expire-time=10m", it.kubectl("edit")))
+				"add --node-info-cache-expire-time=1m", it.kubectl("edit")))
 	}
 	filters := a.Filters()
 	for _, narrow := range filters {
@@ -121,7 +121,7 @@ func (e exam) checkPresence(cluster *survey.Cluster) []Finding {
 	}
 	it := e.management().named("Cluster", cluster.Namespace, cluster.Name)
 	return []Finding{it.problem("AutoscalerMissing", "no Deployment runs Cluster Autoscaler with --cloud-provider=clusterapi for it, and none has written a status there",
-		"helm install cluster-autoscaler AUTOSCALER_CHART --namespace kube-system --values VALUES")}
+		"helm install cluster-autoscaler autoscaler/cluster-autoscaler --namespace kube-system --values VALUES")}
 }
 
 // autoscalerLog is the best place to look when the autoscaler is at fault.
@@ -207,9 +207,7 @@ func (e exam) undiscovered(cluster *survey.Cluster, a *survey.Autoscaler, group 
 			return it.problem("NotDiscovered", message, it.kubectl("label", append([]string{"--overwrite"}, strings.Split(capacity.FormatLabels(unmet), ",")...)...))
 		}
 	}
-	finding := deployment.problem("NotDiscovered", message, deployment.kubectl("edit"))
-	finding.Object = it.String()
-	return finding
+	return it.problem("NotDiscovered", message, deployment.kubectl("edit"))
 }
 
 func checkAccess(e exam) []Finding {

@@ -88,13 +88,14 @@ func Examine(s *survey.Survey, options Options) Report {
 	for _, group := range s.Groups {
 		report.Groups = append(report.Groups, group.ID())
 	}
+	e := exam{Survey: s, options: options}
 	for _, check := range checks {
 		// Clusters may share an autoscaler, which is then found at fault once for each.
 		type identity struct{ object, message string }
 		seen := map[identity]bool{}
-		for _, finding := range check.run(exam{Survey: s, options: options}) {
+		for _, finding := range check.run(e) {
 			if id := (identity{finding.Object, finding.Message}); !seen[id] {
-				seen[id], finding.Check = true, check.name
+				seen[id], finding.Check, finding.Commands = true, check.name, e.withKubeconfigs(finding.Commands)
 				report.Findings = append(report.Findings, finding)
 			}
 		}

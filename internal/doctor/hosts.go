@@ -8,6 +8,7 @@ import (
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
@@ -52,8 +53,8 @@ func (e exam) whyNoHost(group *survey.Group) string {
 	if err != nil {
 		return err.Error()
 	}
-	hosts := slices.DeleteFunc(slices.Clone(e.Hosts), func(host infrav1.ByoHost) bool { return host.Namespace != group.Namespace })
-	_, refusal := placement.Choose(demand, hosts, func(*infrav1.ByoHost) bool { return false })
+	hosts := slices.DeleteFunc(slices.Clone(e.Hosts), func(host infrav1.ByoHost) bool { return host.Namespace != group.Namespace && !host.Shared() })
+	_, refusal := placement.Choose(demand.For(group.Template.Spec), hosts, func(*infrav1.ByoHost) bool { return false })
 	return refusal.String()
 }
 
@@ -116,8 +117,8 @@ func (e exam) host(host *infrav1.ByoHost) subject { return e.management().object
 var ordinary = []string{
 	infrav1.NotPausedReason, infrav1.WaitingForMachineRefReason, infrav1.BootstrapDataUnavailableReason, infrav1.NodeAbsentReason,
 	string(infrav1.HostJoining), string(infrav1.HostInUse), string(infrav1.HostCordoned),
-	// AgentConnected says the same.
-	string(infrav1.HostUnreachable),
+	// AgentConnected and spec.setAside say these better.
+	string(infrav1.HostUnreachable), string(infrav1.HostSetAside),
 }
 
 func checkHosts(e exam) []Finding {
@@ -140,9 +141,18 @@ func (e exam) checkHost(host *infrav1.ByoHost) []Finding {
 	if fault := cleanupLoop(host); fault != "" {
 		findings = append(findings, it.problem("CleanupLoop", fault+"; an earlier provider's agent does this, so replace it with Fromzero's", agentLog(host.Name)))
 	}
+	aside := ptr.Deref(host.Spec.SetAside, infrav1.SetAside{})
+	if aside.Reason != "" {
+		findings = append(findings, it.problem(aside.Reason, "it is set aside, and can be tried again once this is mended: "+aside.Message,
+			agentLog(host.Name), it.kubectl("patch", "--type=merge", "-p", `{"spec":{"setAside":null}}`)))
+	}
+	if refusal := host.Status.Renewal.Refusal; refusal != "" {
+		findings = append(findings, it.finding(Warning, "RenewalRefused", "it loses its access when its certificate expires: "+refusal, agentLog(host.Name)))
+	}
 	for _, condition := range host.Status.Conditions {
 		switch {
 		case condition.Status != metav1.ConditionFalse || slices.Contains(ordinary, condition.Reason):
+		case reasonOf(condition) == aside.Reason:
 		case condition.Reason == string(infrav1.HostReleasing):
 			findings = append(findings, it.finding(e.waitedSince(releaseStart(host).Time), condition.Reason, condition.Message, agentLog(host.Name)))
 		case condition.Reason == infrav1.HeartbeatTimeoutReason && host.Spec.Cordoned && host.Spec.Claim == nil:
@@ -150,6 +160,8 @@ func (e exam) checkHost(host *infrav1.ByoHost) []Finding {
 		case condition.Reason == infrav1.HeartbeatTimeoutReason:
 			findings = append(findings, it.problem(condition.Reason, condition.Message,
 				onHost(host.Name, "systemctl", "restart", "byoh-hostagent"), agentLog(host.Name)))
+		case condition.Reason == infrav1.TrustStoreOverwrittenReason:
+			findings = append(findings, it.problem(condition.Reason, condition.Message, onHost(host.Name, "update-ca-certificates", "--fresh")))
 		default:
 			findings = append(findings, it.problem(reasonOf(condition), messageOf(condition), agentLog(host.Name)))
 		}

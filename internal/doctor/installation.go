@@ -143,8 +143,6 @@ func (e exam) checkIssued(certificate *certmanagerv1.Certificate) []Finding {
 		return []Finding{it.problem("CertificateExpired", "it expired at "+status.NotAfter.UTC().Format(time.RFC3339)+" and was not renewed", describe)}
 	case ready.Status != certmanagermeta.ConditionTrue:
 		return []Finding{it.problem("CertificateNotReady", ready.Message, describe)}
-	case service == nil:
-		return nil
 	}
 	name := service.Name + "." + service.Namespace + ".svc"
 	if (&x509.Certificate{DNSNames: certificate.Spec.DNSNames}).VerifyHostname(name) != nil {

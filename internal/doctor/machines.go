@@ -79,7 +79,7 @@ func (e exam) managerLog() string {
 
 // severityOf has patience only with a reason that says that it is a wait. Any other, known or not, is a fault.
 func (e exam) severityOf(condition infrav1.Condition) Severity {
-	if strings.HasPrefix(condition.Reason, "WaitingFor") {
+	if strings.HasPrefix(condition.Reason, "WaitingFor") || condition.Reason == infrav1.InstallationSecretNotAvailableReason {
 		return e.waitedSince(condition.LastTransitionTime.Time)
 	}
 	return Problem
@@ -120,8 +120,10 @@ func (e exam) explainByoMachine(it subject, m *survey.Machine, condition infrav1
 		commands = []string{template.kubectl("edit"), e.machine(m).kubectl("delete")}
 	case reason == infrav1.NodeNameTakenReason && m.Cluster != nil:
 		// Whether that Node may go is for a person to say.
-		it.cluster = e.workload(m.Cluster)
-		commands = []string{it.cluster.named("Node", "", host).kubectl("describe")}
+		commands = []string{e.workload(m.Cluster).named("Node", "", host).kubectl("describe")}
+	case reason == infrav1.InstallationSecretNotAvailableReason && m.Byo.Spec.InstallerRef != nil:
+		installer := m.Byo.Spec.InstallerRef
+		commands = []string{e.management().named(installer.Kind, cmp.Or(installer.Namespace, m.Namespace), installer.Name).kubectl("describe")}
 	case reason == infrav1.WaitingForNodeReason && host != "":
 		commands = []string{agentLog(host), kubeletLog(host)}
 	case host != "":
@@ -160,8 +162,7 @@ func (e exam) checkDrain(m *survey.Machine) []Finding {
 	}
 	finding := it.finding(e.waitedSince(m.DeletionTimestamp.Time), "DrainBlocked", message)
 	if m.Cluster != nil && strings.Contains(message, "disruption budget") {
-		budgets := e.workload(m.Cluster).named("Node", "", m.Status.NodeRef.Name)
-		finding.Commands = budgets.problem("", "", budgets.cluster.kubectl("get", "poddisruptionbudgets", "-A")).Commands
+		finding.Commands = []string{e.workload(m.Cluster).kubectl("get", "poddisruptionbudgets", "-A")}
 	}
 	finding.Commands = append(finding.Commands, it.kubectl("patch", "--type=merge", "-p", `{"spec":{"deletion":{"nodeDrainTimeoutSeconds":60}}}`))
 	return []Finding{finding}

@@ -17,11 +17,7 @@ type subject struct {
 }
 
 // target is how kubectl reaches a cluster.
-type target struct {
-	flags []string
-	// preparation is the command that writes the kubeconfig which the flags name, if it is not there yet.
-	preparation string
-}
+type target struct{ flags []string }
 
 func (e exam) management() target { return target{flags: e.options.Connection} }
 
@@ -32,9 +28,24 @@ func (e exam) workload(cluster *survey.Cluster) target {
 	case cluster.SelfManaged:
 		return e.management()
 	}
-	file := cluster.Name + ".kubeconfig"
-	secret := e.management().kubectl("get", "secret", cluster.Name+"-kubeconfig", "-n", cluster.Namespace, "-o", "go-template={{.data.value | base64decode}}")
-	return target{flags: []string{"--kubeconfig=" + file}, preparation: "(umask 077; " + secret + " > " + shell.Line(file) + ")"}
+	return target{flags: []string{"--kubeconfig=" + kubeconfigFile(cluster)}}
+}
+
+func kubeconfigFile(cluster *survey.Cluster) string {
+	return cluster.Namespace + "_" + cluster.Name + ".kubeconfig"
+}
+
+// withKubeconfigs starts commands that act on a workload cluster with the one that writes its kubeconfig.
+func (e exam) withKubeconfigs(commands []string) []string {
+	for _, cluster := range e.Clusters {
+		file := kubeconfigFile(cluster)
+		if slices.ContainsFunc(commands, func(command string) bool { return strings.HasSuffix(command, " --kubeconfig="+file) }) {
+			secret := e.management().named("Secret", cluster.Namespace, cluster.Name+"-kubeconfig")
+			export := secret.kubectl("get", "-o", "go-template={{.data.value | base64decode}}")
+			return slices.Insert(commands, 0, "(umask 077; "+export+" > "+shell.Line(file)+")")
+		}
+	}
+	return commands
 }
 
 func (t target) kubectl(args ...string) string {
@@ -81,9 +92,6 @@ func (s subject) namespaceFlag() []string {
 }
 
 func (s subject) finding(severity Severity, reason, message string, commands ...string) Finding {
-	if s.cluster.preparation != "" && slices.ContainsFunc(commands, func(c string) bool { return strings.Contains(c, s.cluster.flags[0]) }) {
-		commands = slices.Insert(commands, 0, s.cluster.preparation)
-	}
 	return Finding{Severity: severity, Reason: reason, Object: s.String(), Message: message, Commands: commands}
 }
 

@@ -93,6 +93,10 @@ func (a *Autoscaler) Watches() string {
 	for _, terms := range a.Filters() {
 		namespace = cmp.Or(namespace, terms["namespace"])
 	}
+	// A variable in this place is as a rule the pod's own namespace.
+	if strings.Contains(namespace, "$") {
+		return a.Namespace
+	}
 	return namespace
 }
 

@@ -161,7 +161,7 @@ func (s *surveyor) gatherTemplates(ctx context.Context, group *Group) {
 	if group.Sources, err = pools.Sources(ctx, s.client, group.Group); err == nil && group.Sources.Byo != nil {
 		var pool pools.Pool
 		if pool, err = pools.Of(ctx, s.client, group.Sources.Byo); err == nil {
-			group.Pool = &pool
+			group.Pool = new(pool.For(group.Group))
 		}
 	}
 	if !s.read("groups' templates and hosts", err) {

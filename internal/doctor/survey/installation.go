@@ -29,13 +29,12 @@ type Installation struct {
 	Configuration *admissionregistrationv1.MutatingWebhookConfiguration
 	Webhook       admissionregistrationv1.WebhookClientConfig
 
-	// These stay unset for a webhook that is called by URL.
-	ServiceMissing, DeploymentMissing bool
-	Deployment                        *appsv1.Deployment
-
 	// Leases are the leader's. There is none without leader election.
 	Leases []coordinationv1.Lease
 
+	// The rest stays unset for a webhook that is called by URL: that manager runs outside the cluster.
+	ServiceMissing, DeploymentMissing bool
+	Deployment                        *appsv1.Deployment
 	// CertificateKey is empty unless cert-manager is asked to inject the CA.
 	CertificateKey                         client.ObjectKey
 	CertManagerMissing, CertificateMissing bool
@@ -61,13 +60,11 @@ func (s *surveyor) gatherInstallation(ctx context.Context) {
 	if service := in.Webhook.Service; service != nil {
 		namespace = service.Namespace
 		s.gatherManager(ctx, client.ObjectKey{Namespace: namespace, Name: service.Name})
+		s.gatherCertificate(ctx)
 	}
 	var leases coordinationv1.LeaseList
 	s.read("the manager's Lease", s.client.List(ctx, &leases, client.InNamespace(namespace), client.MatchingFields{"metadata.name": leaderLease}))
 	in.Leases = leases.Items
-	if namespace, name, ok := strings.Cut(in.Configuration.Annotations[certmanagerv1.WantInjectAnnotation], "/"); ok {
-		s.gatherCertificate(ctx, client.ObjectKey{Namespace: namespace, Name: name})
-	}
 }
 
 func (s *surveyor) gatherManager(ctx context.Context, key client.ObjectKey) {
@@ -89,11 +86,15 @@ func (s *surveyor) gatherManager(ctx context.Context, key client.ObjectKey) {
 	}
 }
 
-func (s *surveyor) gatherCertificate(ctx context.Context, key client.ObjectKey) {
+func (s *surveyor) gatherCertificate(ctx context.Context) {
 	in := &s.Installation
-	in.CertificateKey = key
+	namespace, name, ok := strings.Cut(in.Configuration.Annotations[certmanagerv1.WantInjectAnnotation], "/")
+	if !ok {
+		return
+	}
+	in.CertificateKey = client.ObjectKey{Namespace: namespace, Name: name}
 	var certificate certmanagerv1.Certificate
-	switch err := s.client.Get(ctx, key, &certificate); {
+	switch err := s.client.Get(ctx, in.CertificateKey, &certificate); {
 	case err == nil:
 		in.Certificate = &certificate
 	case meta.IsNoMatchError(err):

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/discovery"
@@ -25,6 +26,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/apis/nutanix"
+	"github.com/fromzero-dev/fromzero/internal/pools"
 )
 
 // Scheme knows every kind that a survey reads.
@@ -66,6 +68,7 @@ type Survey struct {
 	// AutoscalerDenials are what the autoscaler needs of the management cluster, and may not do.
 	AutoscalerDenials []Denial
 
+	// Hosts include those that other namespaces share.
 	Hosts               []infrav1.ByoHost
 	BootstrapConfigs    []infrav1.BootstrapKubeconfig
 	CertificateRequests []certificatesv1.CertificateSigningRequest
@@ -154,7 +157,13 @@ func (s *surveyor) gatherHosts(ctx context.Context) {
 	var hosts infrav1.ByoHostList
 	var configs infrav1.BootstrapKubeconfigList
 	var requests certificatesv1.CertificateSigningRequestList
-	s.read("ByoHosts", s.client.List(ctx, &hosts, client.InNamespace(s.Namespace)))
+	var err error
+	if s.Namespace == metav1.NamespaceAll {
+		err = s.client.List(ctx, &hosts)
+	} else {
+		hosts.Items, err = pools.Hosts(ctx, s.client, s.Namespace)
+	}
+	s.read("ByoHosts", err)
 	s.read("BootstrapKubeconfigs", s.client.List(ctx, &configs, client.InNamespace(s.Namespace)))
 	if len(configs.Items) > 0 {
 		s.read("hosts' certificate requests", s.client.List(ctx, &requests,

@@ -3,6 +3,7 @@ package manifest
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
@@ -154,7 +155,8 @@ func removable(node *yaml.Node, key string) []entry {
 // text returns a scalar that kubectl reads as a string. Its YAML is 1.1, in which no and 1_0 are not.
 func text(value string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: yaml.NodeTagString, Value: value}
-	if yaml.IsValueNonString(value) && value[0] != '{' {
+	// The encoder quotes JSON by itself, and more readably.
+	if yaml.IsValueNonString(value) && !strings.HasPrefix(value, "{") {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

@@ -1,0 +1,180 @@
+// Package plugin_test runs the kubectl plugin against a lab in which faults are planted.
+package plugin_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/doctor"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+var (
+	management *lab.Lab
+	program    string
+)
+
+func TestPlugin(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
+	EnforceDefaultTimeoutsWhenUsingContexts()
+	RunSpecs(t, "Plugin")
+}
+
+var _ = BeforeSuite(func(ctx context.Context) {
+	klog.SetLogger(GinkgoLogr)
+	log.SetLogger(GinkgoLogr)
+	program = must(gexec.Build("github.com/fromzero-dev/fromzero/cmd/kubectl-fromzero"))
+	DeferCleanup(gexec.CleanupBuildArtifacts)
+	management = must(lab.Start(ctx, lab.Options{
+		FeatureGates: []string{"ReconcilerRateLimiting=false"},
+		ManagerArgs:  []string{"--host-heartbeat-timeout=5s", "--host-cleanup-timeout=4s"},
+	}))
+	DeferCleanup(management.Stop)
+})
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+type outcome struct {
+	Status         int
+	Stdout, Stderr string
+}
+
+func run(ctx context.Context, path string, args ...string) outcome {
+	GinkgoHelper()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+management.KubeconfigPath), &stdout, &stderr
+	Expect(cmd.Run()).To(Or(Succeed(), BeAssignableToTypeOf(&exec.ExitError{})))
+	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
+}
+
+// stage is a scene, with what the plugin's user does there.
+type stage struct{ *scene.Scene }
+
+func newStage(ctx context.Context, options scene.Options) stage {
+	GinkgoHelper()
+	return stage{must(scene.New(ctx, management, options))}
+}
+
+func (s stage) plugin(ctx context.Context, args ...string) outcome {
+	GinkgoHelper()
+	return run(ctx, program, append(args, "--namespace", s.Namespace)...)
+}
+
+func (s stage) kubectl(ctx context.Context, args ...string) string {
+	GinkgoHelper()
+	return must(s.Kubectl(ctx, args...))
+}
+
+// findings runs the doctor, with no patience unless the arguments give it some.
+func (s stage) findings(ctx context.Context, args ...string) []doctor.Finding {
+	GinkgoHelper()
+	got := s.plugin(ctx, append([]string{"doctor", "--output=json", "--patience=0"}, args...)...)
+	var report doctor.Report
+	Expect(json.Unmarshal([]byte(got.Stdout), &report)).To(Succeed(), got.Stderr)
+	Expect(got.Status).To(Equal(map[bool]int{true: 0, false: 1}[report.Healthy]))
+	return report.Findings
+}
+
+// diagnose waits until the doctor gives these reasons and no others, and returns its findings.
+func (s stage) diagnose(ctx context.Context, reasons []string, args ...string) (findings []doctor.Finding) {
+	GinkgoHelper()
+	Eventually(ctx, func() (found []string) {
+		findings = s.findings(ctx, args...)
+		for _, finding := range findings {
+			found = append(found, finding.Reason)
+		}
+		return found
+	}).Should(ConsistOf(reasons), func() string { return fmt.Sprintf("%+v", findings) })
+	return findings
+}
+
+func (s stage) expectHealthy(ctx context.Context, args ...string) {
+	GinkgoHelper()
+	s.diagnose(ctx, nil, args...)
+}
+
+// wordsOf returns the arguments that a shell would give to the program that starts a line.
+func wordsOf(ctx context.Context, line string) []string {
+	GinkgoHelper()
+	name, _, _ := strings.Cut(line, " ")
+	got := run(ctx, "sh", "-c", name+`() { printf '%s\0' "$@"; }; `+line)
+	Expect(got.Status).To(BeZero(), got.Stderr)
+	return strings.Split(strings.TrimSuffix(got.Stdout, "\x00"), "\x00")
+}
+
+// paste runs printed kubectl commands as they are.
+func paste(ctx context.Context, commands ...string) {
+	GinkgoHelper()
+	for _, command := range commands {
+		if args := wordsOf(ctx, command); args[0] == "fromzero" {
+			Expect(run(ctx, program, args[1:]...)).To(HaveField("Status", 0))
+		} else {
+			_, _, err := management.Kubectl(ctx, "", args...)
+			Expect(err).NotTo(HaveOccurred(), command)
+		}
+	}
+}
+
+// startHost enrols a GPU host with a bootstrap kubeconfig, under a name that starts with the stage's.
+func (s stage) startHost(ctx context.Context, name string, file []byte, labels map[string]string) *simhost.Host {
+	GinkgoHelper()
+	host := must(simhost.New(GinkgoT().TempDir(), simhost.Options{
+		Name: s.Namespace + "-" + name, CPUs: 20, Memory: "60Gi", GPUs: 1, Labels: labels, HeartbeatInterval: time.Second, Log: GinkgoLogr,
+	}))
+	DeferCleanup(host.Stop)
+	host.StartAgent(file)
+	s.awaitState(ctx, host, infrav1.HostReady)
+	return host
+}
+
+func (s stage) awaitState(ctx context.Context, host *simhost.Host, state infrav1.HostState) {
+	GinkgoHelper()
+	Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Status.State", state))
+}
+
+// withPool applies examples/gpu-pool.yaml over one host, and waits for the group to have its capacity.
+func (s stage) withPool(ctx context.Context) *simhost.Host {
+	GinkgoHelper()
+	host := s.startHost(ctx, "a", must(s.Enrolment(ctx)), map[string]string{"purpose": "gpu"})
+	s.kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml"))
+	Eventually(ctx, s.Group).WithArguments("gpu").Should(HaveField("Annotations", ContainElement("20")))
+	return host
+}
+
+// autoscalerSays writes the status that the autoscaler would, for specs that plant what it would not survive.
+func (s stage) autoscalerSays(ctx context.Context, ago time.Duration, replacements ...string) {
+	GinkgoHelper()
+	replacements = append(replacements, "$NAMESPACE", s.Namespace, "$TIME", time.Now().Add(-ago).UTC().String())
+	status := strings.NewReplacer(replacements...).Replace(string(must(os.ReadFile("testdata/autoscaler-status.yaml"))))
+	_, _, err := s.Workload.Kubectl(ctx, status, "apply", "-f", "-")
+	Expect(err).NotTo(HaveOccurred())
+}
+
+func (s stage) removeAutoscalerStatus(ctx context.Context) {
+	GinkgoHelper()
+	_, _, err := s.Workload.Kubectl(ctx, "", "delete", "configmap", "cluster-autoscaler-status", "-n", "kube-system", "--ignore-not-found")
+	Expect(err).NotTo(HaveOccurred())
+}
