@@ -22,11 +22,11 @@ var serviceRange = netip.MustParsePrefix("10.96.0.0/16")
 
 // kubeControllers are the ones that joining, scheduling on and draining a node involve.
 var kubeControllers = []string{
-	"serviceaccount", "root-ca-cert-publisher", "clusterrole-aggregation",
+	"serviceaccount", "serviceaccount-token", "root-ca-cert-publisher", "clusterrole-aggregation",
 	"csrapproving", "csrsigning", "bootstrapsigner", "tokencleaner",
 	"garbagecollector", "namespace", "podgc",
 	"nodelifecycle", "taint-eviction-controller", "disruption",
-	"deployment", "replicaset", "daemonset",
+	"deployment", "replicaset", "daemonset", "persistentvolume-binder",
 }
 
 // startAPI starts etcd and the API server, and fills in the administrator's access.
