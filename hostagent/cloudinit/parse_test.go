@@ -51,6 +51,25 @@ bootcmd:
 		}))
 	})
 
+	DescribeTable("reads what Cluster API's controllers make", func(seed string, files int, kubeadm string, skipped []string) {
+		data, err := os.ReadFile(filepath.Join("testdata", seed))
+		Expect(err).NotTo(HaveOccurred())
+		Expect(cloudinit.Parse(data, here)).To(And(
+			HaveField("Files", HaveLen(files)),
+			HaveField("Commands", ContainElement(HaveExactElements("/bin/bash", "-c", MatchRegexp("^"+kubeadm+" .* && echo success > ")))),
+			HaveField("Skipped", Equal(skipped))))
+	},
+		Entry("for the first control plane Node", "init.yaml", 10, "kubeadm init", nil),
+		Entry("for a worker", "join.yaml", 3, "kubeadm join", []string{"ntp", "users"}),
+	)
+
+	DescribeTable("gives a command the host's name, and leaves it its Go templates", func(item string, command ...string) {
+		Expect(cloudinit.Parse([]byte("runcmd: ["+item+"]"), here)).To(HaveField("Commands", Equal([][]string{command})))
+	},
+		Entry("as a string", `"a {{ v1.local_hostname }} {{ .Hostname }}"`, "/bin/bash", "-c", "a node1 {{ .Hostname }}"),
+		Entry("as a list", `[a, "{{ v1.local_hostname }}", "{{ .Hostname }}"]`, "a", "node1", "{{ .Hostname }}"),
+	)
+
 	DescribeTable("refuses, and quotes nothing of the data, for", func(data, message string) {
 		_, err := cloudinit.Parse([]byte(data), cloudinit.Host{})
 		Expect(err).To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("SECRET")))))
@@ -92,6 +111,7 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
 func TestCloudInit(t *testing.T) {
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "CloudInit")

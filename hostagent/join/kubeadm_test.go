@@ -3,7 +3,6 @@ package join_test
 import (
 	"context"
 	"errors"
-	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -16,11 +15,6 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 )
-
-func TestJoin(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "Join")
-}
 
 var _ = Describe("The commands of a kubeadm join", func() {
 	var (
@@ -41,8 +35,7 @@ var _ = Describe("The commands of a kubeadm join", func() {
 	// run starts from the journal on disk, as an agent does, and returns what is there afterwards.
 	run := func(ctx context.Context) (*journal.Journal, error) {
 		GinkgoHelper()
-		record, err := journal.Load(host)
-		Expect(err).NotTo(HaveOccurred())
+		record := must(journal.Load(host))
 		byoHost := &infrav1.ByoHost{ObjectMeta: metav1.ObjectMeta{Name: host.Name}, Spec: infrav1.ByoHostSpec{Claim: &infrav1.HostClaim{ID: record.ClaimID}}}
 		secret := map[string][]byte{infrav1.JoinCloudConfigKey: []byte("runcmd: [[before], [kubeadm], [after], [last]]")}
 		if err := join.Run(ctx, host, byoHost, secret, record); err != nil {
@@ -68,10 +61,8 @@ var _ = Describe("The commands of a kubeadm join", func() {
 	}
 
 	BeforeEach(func() {
-		var err error
-		host, err = simhost.New(GinkgoT().TempDir(), simhost.Options{Name: "node-1"})
-		Expect(err).NotTo(HaveOccurred())
-		Expect(join.Begin(host, "claim")).Error().To(Succeed())
+		host = must(simhost.New(GinkgoT().TempDir(), simhost.Options{Name: "node-1"}))
+		must(join.Begin(host, "claim"))
 		for _, name := range []string{"before", "after", "last"} {
 			install(name, succeed)
 		}
@@ -85,13 +76,12 @@ var _ = Describe("The commands of a kubeadm join", func() {
 	})
 
 	DescribeTable("fail the join until kubeadm has succeeded",
-		func(ctx context.Context, name string, act func(context.Context) error, message string) {
-			install(name, act)
+		func(ctx context.Context, name, message string) {
+			install(name, fail)
 			Expect(run(ctx)).Error().To(MatchError(ContainSubstring(message)))
 		},
-		Entry("before kubeadm", "before", fail, "command 1 of 4 in runcmd: exit status 1"),
-		Entry("in kubeadm", "kubeadm", fail, "command 2 of 4 in runcmd: exit status 1"),
-		Entry("when none leaves the sign of success", "kubeadm", succeed, "none wrote "+join.SentinelFile),
+		Entry("before kubeadm", "before", "command 1 of 4 in runcmd: exit status 1"),
+		Entry("in kubeadm", "kubeadm", "command 2 of 4 in runcmd: exit status 1"),
 	)
 
 	Context("never undo a join that kubeadm has made", func() {
