@@ -1,6 +1,7 @@
 # Builds the manager, deploys the chart, and does both again on save. See docs/contributing.md.
 analytics_settings(False)
 version_settings(check_updates=False)
+docker_prune_settings(disable=True)  # No image is built with Docker.
 
 config.define_string('test-host', usage="In place of kind, the test host whose init has this process ID.")
 test_host = config.parse().get('test-host', os.getenv('FROMZERO_TEST_HOST'))

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
@@ -66,7 +67,9 @@ func (l *Lab) Stop() error {
 
 // Environ is this process's environment, with what points kubectl, helm and the Tiltfile at the lab.
 func (l *Lab) Environ() []string {
-	return append(os.Environ(), "KUBECONFIG="+l.KubeconfigPath, fmt.Sprint("FROMZERO_TEST_HOST=", l.Node.PID()))
+	return append(os.Environ(), "KUBECONFIG="+l.KubeconfigPath, fmt.Sprint("FROMZERO_TEST_HOST=", l.Node.PID()),
+		// Tilt looks for a Docker engine as it starts. The machine's is none of the lab's business.
+		"DOCKER_HOST=unix://"+filepath.Join(l.Dir, "no-docker.sock"))
 }
 
 // Tilt prepares a tilt command for the Tiltfile in dir. Tilt keeps its own files in the lab's folder.

@@ -50,7 +50,10 @@ func run(ctx context.Context) error {
 	if err := errors.Join(certmanagerv1.AddToScheme(scheme.Scheme), apiextensionsv1.AddToScheme(scheme.Scheme)); err != nil {
 		return err
 	}
-	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Metrics: metricsserver.Options{BindAddress: "0"}})
+	// The injector takes its field manager's name from the user agent.
+	injector := ctrl.GetConfigOrDie()
+	injector.UserAgent = "cert-manager-cainjector"
+	mgr, err := ctrl.NewManager(injector, ctrl.Options{Metrics: metricsserver.Options{BindAddress: "0"}})
 	if err != nil {
 		return err
 	}
