@@ -1,0 +1,100 @@
+package install_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+var _ = Describe("The stock autoscaler", func() {
+	It("scales a separate workload cluster from zero and back, with the manual's arguments and the chart's role", func() {
+		if !lab.HasAutoscaler() {
+			Skip("CLUSTER_AUTOSCALER does not name a stock autoscaler")
+		}
+		management, err := lab.Start(ctx, lab.Options{})
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(management.Stop)
+		grantOnlyTheChartsRole(management)
+		s, err := scene.New(ctx, management, scene.Options{Namespace: metav1.NamespaceDefault, Workload: bare})
+		Expect(err).NotTo(HaveOccurred())
+		addGPUPool(s)
+		_, err = management.StartAutoscaler(ctx, lab.AutoscalerOptions{Workload: bare, Args: documentedArguments()})
+		Expect(err).NotTo(HaveOccurred())
+
+		workload, err := s.StartGPUWorkload(ctx, "lab.invalid/trainer")
+		Expect(err).NotTo(HaveOccurred())
+		Eventually(s.Pods).WithArguments(ctx).Should(ConsistOf(HaveField("Spec.NodeName", "gpu-1")))
+
+		Expect(bare.Client.Delete(ctx, workload)).To(Succeed())
+		Eventually(s.Machines).WithArguments(ctx).Should(BeEmpty())
+		Eventually(s.Host).WithArguments(ctx, "gpu-1").Should(HaveField("Status.State", infrav1.HostReady))
+
+		log, err := os.ReadFile(management.LogPath("cluster-autoscaler"))
+		Expect(string(log), err).NotTo(ContainSubstring("forbidden"))
+	})
+})
+
+// grantOnlyTheChartsRole takes back what the lab gave the autoscaler from the examples.
+func grantOnlyTheChartsRole(management *lab.Lab) {
+	GinkgoHelper()
+	for _, name := range []string{"cluster-autoscaler-management", "cluster-autoscaler-workload"} {
+		Expect(management.Client.Delete(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: name}})).To(Succeed())
+	}
+	account := lab.AutoscalerAccount
+	all := render(fmt.Sprintf("--set=autoscaler.serviceAccounts[0].namespace=%s,autoscaler.serviceAccounts[0].name=%s", account.Namespace, account.Name))
+	for _, object := range []client.Object{
+		decode[rbacv1.ClusterRole](all, "ClusterRole/byoh-autoscaler"),
+		decode[rbacv1.ClusterRoleBinding](all, "ClusterRoleBinding/byoh-autoscaler"),
+	} {
+		Expect(management.Client.Create(ctx, object)).To(Succeed())
+	}
+}
+
+func addGPUPool(s *scene.Scene) {
+	GinkgoHelper()
+	enrolment, err := s.Enrolment(ctx)
+	Expect(err).NotTo(HaveOccurred())
+	host, err := simhost.New(GinkgoT().TempDir(), simhost.Options{Name: "gpu-1", GPUs: 1, Labels: map[string]string{"purpose": "gpu"}})
+	Expect(err).NotTo(HaveOccurred())
+	host.StartAgent(enrolment)
+	DeferCleanup(host.Stop)
+	Eventually(s.Host).WithArguments(ctx, "gpu-1").Should(HaveField("Status.State", infrav1.HostReady))
+	Expect(s.Kubectl(ctx, "apply", "--filename", s.Lab.Example("gpu-pool.yaml"))).Error().To(Succeed())
+}
+
+// documentedArguments are the flags that the autoscaler's chart makes of the manual's values.
+func documentedArguments() []string {
+	GinkgoHelper()
+	page, err := os.ReadFile(checkout + "/docs/autoscaler.md")
+	Expect(err).NotTo(HaveOccurred())
+	_, block, _ := strings.Cut(string(page), "```yaml\n")
+	block, _, _ = strings.Cut(block, "```")
+	var values struct {
+		CloudProvider string
+		AutoDiscovery struct{ ClusterName, Namespace string }
+		ExtraArgs     map[string]string
+	}
+	Expect(yaml.Unmarshal([]byte(block), &values)).To(Succeed())
+	Expect(values.ExtraArgs).NotTo(BeEmpty())
+
+	args := []string{
+		"--cloud-provider=" + values.CloudProvider,
+		"--node-group-auto-discovery=clusterapi:clusterName=" + values.AutoDiscovery.ClusterName + ",namespace=" + values.AutoDiscovery.Namespace,
+	}
+	for flag, value := range values.ExtraArgs {
+		args = append(args, "--"+flag+"="+value)
+	}
+	return args
+}

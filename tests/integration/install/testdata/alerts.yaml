@@ -1,0 +1,48 @@
+# For promtool test rules. Each case lists every alert that fires, so an extra one fails it too.
+rule_files: [../../../../charts/fromzero/alerts.yaml]
+tests:
+- name: a healthy fleet, with a short wait, a quick join and one refusal
+  interval: 1m
+  input_series:
+  - {series: 'leader_election_master_status{name="fromzero-manager", pod="a"}', values: 1x120}
+  - {series: 'leader_election_master_status{name="fromzero-manager", pod="b"}', values: 0x120}
+  - {series: 'fromzero_hosts{host_namespace="fleet", state="Ready"}', values: 5x120}
+  - {series: 'fromzero_hosts{host_namespace="fleet", state="Unreachable"}', values: 0x120}
+  - {series: 'fromzero_waiting_machines{machine_namespace="fleet", reason="WaitingForNodeRef"}', values: 1x5 0x115}
+  - {series: fromzero_join_duration_seconds_sum, values: 0x5 40x115}
+  - {series: fromzero_join_duration_seconds_count, values: 0x5 1x115}
+  - {series: 'fromzero_refusals_total{rule="r"}', values: 0x5 1x115}
+  promql_expr_test:
+  - {expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: 2h, exp_samples: []}
+
+- name: no leader
+  interval: 1m
+  input_series:
+  - {series: 'leader_election_master_status{name="fromzero-manager", pod="a"}', values: 0x10}
+  promql_expr_test:
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 6m
+    exp_samples:
+    - {labels: '{alertname="FromzeroHasNoLeader"}', value: 1}
+
+- name: lasting trouble
+  interval: 1m
+  input_series:
+  - {series: 'leader_election_master_status{name="fromzero-manager", pod="a"}', values: 1x90}
+  # The leader changes five minutes before the end, which must not start the wait again.
+  - {series: 'fromzero_hosts{host_namespace="fleet", state="Unreachable", pod="a"}', values: 2x84 stale}
+  - {series: 'fromzero_hosts{host_namespace="fleet", state="Unreachable", pod="b"}', values: _x85 2x5}
+  - {series: 'fromzero_hosts{host_namespace="fleet", state="Quarantined"}', values: 1x90}
+  - {series: 'fromzero_waiting_machines{machine_namespace="fleet", reason="BYOHostsUnavailable"}', values: 3x90}
+  - {series: fromzero_join_duration_seconds_sum, values: 0+700x90}
+  - {series: fromzero_join_duration_seconds_count, values: 0+1x90}
+  - {series: 'fromzero_refusals_total{rule="r"}', values: 0 1x29 2x29 3x29}
+  promql_expr_test:
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 90m
+    exp_samples:
+    - {labels: '{alertname="FromzeroHostsUnreachable"}', value: 1}
+    - {labels: '{alertname="FromzeroHostsQuarantined"}', value: 1}
+    - {labels: '{alertname="FromzeroMachinesWaiting"}', value: 1}
+    - {labels: '{alertname="FromzeroJoinsSlow"}', value: 1}
+    - {labels: '{alertname="FromzeroKeepsRefusing"}', value: 1}
