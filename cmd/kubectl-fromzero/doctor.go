@@ -67,6 +67,9 @@ func (o doctorOptions) run(cmd *cobra.Command) error {
 	}
 	o.survey.Pod = client.ObjectKey{Namespace: namespace, Name: o.pod}
 	if podNamespace, name, ok := strings.Cut(o.pod, "/"); ok {
+		if podNamespace == "" || name == "" {
+			return fmt.Errorf("--pod %q: give NAME or NAMESPACE/NAME", o.pod)
+		}
 		o.survey.Pod = client.ObjectKey{Namespace: podNamespace, Name: name}
 	}
 	if o.exam.WorkloadKubeconfig != "" {

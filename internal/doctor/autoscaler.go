@@ -213,7 +213,7 @@ func (e exam) undiscovered(cluster *survey.Cluster, a *survey.Autoscaler, group 
 func checkAccess(e exam) []Finding {
 	var findings []Finding
 	for _, denial := range e.AutoscalerDenials {
-		resource, harm := denial.GroupResource.String(), "so it hangs, and scales no group"
+		resource, harm := denial.String(), "so it hangs, and scales no group"
 		if denial.Subresource != "" {
 			resource, harm = resource+"/"+denial.Subresource, "so it can resize none of them"
 		} else if !slices.Contains(denial.Verbs, "list") && !slices.Contains(denial.Verbs, "watch") {
