@@ -51,7 +51,7 @@ var _ = Describe("Keys", func() {
 
 	It("report two stored spellings that disagree, and take whichever is then edited", func() {
 		stored := group(pairs{wrongMax: "3", maxKey: "4"})
-		Expect(reconcile(stored, none)).To(find(nodegroup.ConflictingKeys, nodegroup.Warning))
+		Expect(reconcile(stored, none)).To(warnOf(nodegroup.ConflictingKeys))
 		Expect(stored.Annotations).To(HaveLen(2))
 
 		d := group(pairs{wrongMax: "3", maxKey: "6"})
@@ -61,7 +61,7 @@ var _ = Describe("Keys", func() {
 
 	It("keep a stored wrong key whose value would void the group's capacity", func() {
 		d := group(pairs{"capacity.cluster-autoscaler.kubernetes.io/Memory": "8GB"})
-		Expect(reconcile(d, none)).To(find(nodegroup.WrongKey, nodegroup.Warning))
+		Expect(reconcile(d, none)).To(warnOf(nodegroup.WrongKey))
 		Expect(d.Annotations).NotTo(HaveKey(nodegroup.MemoryKey))
 	})
 
@@ -74,7 +74,7 @@ var _ = Describe("Keys", func() {
 
 	It("are not renamed for a ClusterClass", func() {
 		d := group(pairs{wrongMax: "2"}, fromClusterClass)
-		Expect(create(d, none)).To(find(nodegroup.WrongKey, nodegroup.Warning))
+		Expect(create(d, none)).To(warnOf(nodegroup.WrongKey))
 		Expect(d.Annotations).To(Equal(pairs{wrongMax: "2"}))
 	})
 })
@@ -189,7 +189,7 @@ var _ = DescribeTable("A rollout in a full pool",
 		stored, d := group(nil, replicas(2), version("v1.34.1")), group(nil, replicas(2), version(newVersion))
 		d.Spec.Rollout.Strategy = strategy
 		Expect(nodegroup.NeedsHosts(nodegroup.Of(d), nodegroup.Of(stored))).To(Equal(stuck))
-		warns := find(nodegroup.RolloutNeedsHost, nodegroup.Warning)
+		warns := warnOf(nodegroup.RolloutNeedsHost)
 		if !stuck {
 			warns = BeEmpty()
 		}

@@ -131,6 +131,6 @@ func reconcile(d *deployment, sources nodegroup.Sources) nodegroup.Findings {
 	return update(d, d, sources)
 }
 
-func find(rule nodegroup.Rule, severity nodegroup.Severity) OmegaMatcher {
-	return ContainElement(And(HaveField("Rule", rule), HaveField("Severity", severity)))
+func warnOf(rule nodegroup.Rule) OmegaMatcher {
+	return ContainElement(And(HaveField("Rule", rule), HaveField("Severity", nodegroup.Warning)))
 }
