@@ -16,7 +16,7 @@ import (
 func (s *Scene) StartGPUWorkload(ctx context.Context, image string) (*appsv1.Deployment, error) {
 	labels := map[string]string{"scene": s.Namespace}
 	deployment := &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "gpu-workload-"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "gpu-workload-", Labels: labels},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: labels},
 			Template: corev1.PodTemplateSpec{
