@@ -93,6 +93,14 @@ var _ = Describe("What is the operator's", func() {
 		Expect(host.state()).NotTo(Or(HaveKey("running crio.service"), HaveKey("enabled crio.service")))
 	})
 
+	It("is the runtime that answers, where they have two", func(ctx context.Context) {
+		host.write(files{"/lib/systemd/system/crio.service": "", "/lib/systemd/system/containerd.service": ""})
+		host.running["containerd.service"] = true
+		publish(ctx, plainBundle())
+		Expect(run(ctx)).To(Succeed())
+		Expect(host.state()).To(And(HaveKey("enabled containerd.service"), Not(HaveKey("running crio.service"))))
+	})
+
 	It("includes a configuration of ours that they have edited", func(ctx context.Context) {
 		publish(ctx, plainBundle())
 		Expect(run(ctx)).To(Succeed())

@@ -107,24 +107,20 @@ func (h *host) place(set *ledger.Files, files ...ledger.Placement) error {
 	return nil
 }
 
-// Release restores what Run changed for a claim. A step that fails holds up none of the others, and only
-// what is left is done at the next call.
+// Release restores what Run changed for a claim. After a failure or a crash, the next call does what is left.
 func Release(ctx context.Context, sys system.System, options Options) error {
 	h, err := open(sys, options)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(
-		h.runUninstallScript(ctx),
-		h.restoreRuntime(ctx),
-		h.removeClaimFiles(ctx),
-		h.restoreSysctls(),
-		h.restoreSwap(ctx),
-	)
-	if h.UninstallOnRelease {
-		err = errors.Join(err, h.uninstall(ctx))
+	if err := errors.Join(h.runUninstallScript(ctx), h.removeClaimFiles(ctx), h.restoreSysctls(), h.restoreSwap(ctx)); err != nil {
+		return err
 	}
-	return err
+	// The runtime stops last: a release that is tried again looks for pods in it.
+	if err := h.restoreRuntime(ctx); err != nil || !h.UninstallOnRelease {
+		return err
+	}
+	return h.uninstall(ctx)
 }
 
 func (h *host) removeClaimFiles(ctx context.Context) error {

@@ -67,22 +67,33 @@ type containerRuntime struct {
 	needsContainerd, needsRunc bool
 }
 
-// knownRuntimes has containerd last, since Docker brings one that is not meant for kubelet.
-var knownRuntimes = []containerRuntime{
-	{unit: "crio.service", endpoint: "unix:///run/crio/crio.sock"},
-	{unit: "cri-docker.service", endpoint: "unix:///run/cri-dockerd.sock"},
-	containerd,
-}
+var (
+	containerd = containerRuntime{unit: containerdUnit, endpoint: "unix:///run/containerd/containerd.sock"}
+	// knownRuntimes has containerd last, since Docker brings one that is not meant for kubelet.
+	knownRuntimes = []containerRuntime{
+		{unit: "crio.service", endpoint: "unix:///run/crio/crio.sock"},
+		{unit: "cri-docker.service", endpoint: "unix:///run/cri-dockerd.sock"},
+		containerd,
+	}
+)
 
-var containerd = containerRuntime{unit: containerdUnit, endpoint: "unix:///run/containerd/containerd.sock"}
-
+// findRuntime prefers, of the operator's runtimes, one that answers.
 func (h *host) findRuntime(ctx context.Context) (containerRuntime, error) {
-	if !h.ledger.Owns(&h.ledger.Installed, containerdUnitFile) {
-		for _, runtime := range knownRuntimes {
-			if state, err := h.sys.Unit(ctx, runtime.unit); err != nil || state.Exists {
-				return runtime, err
-			}
+	var theirs []containerRuntime
+	for _, runtime := range knownRuntimes {
+		state, err := h.sys.Unit(ctx, runtime.unit)
+		switch {
+		case err != nil:
+			return runtime, err
+		case !state.Exists, runtime == containerd && h.ledger.Owns(&h.ledger.Installed, containerdUnitFile):
+		case h.sys.CheckRuntime(ctx, runtime.endpoint) == nil:
+			return runtime, nil
+		default:
+			theirs = append(theirs, runtime)
 		}
+	}
+	if len(theirs) > 0 {
+		return theirs[0], nil
 	}
 	runtime := containerd
 	runtime.ours, runtime.needsContainerd, runtime.needsRunc = true, !h.operatorHas("containerd"), !h.operatorHas("runc")

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"runtime"
 	"testing"
 
@@ -37,14 +39,14 @@ func TestInstall(t *testing.T) {
 	RunSpecs(t, "Install")
 }
 
-var _ = BeforeSuite(func(ctx context.Context) {
+var _ = BeforeSuite(func() {
 	// The machine's own proxy and registry logins stay out of the specs.
-	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "REGISTRY_AUTH_FILE"} {
+	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"} {
 		GinkgoT().Setenv(name, "")
 	}
-	for _, name := range []string{"HOME", "DOCKER_CONFIG", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"} {
-		GinkgoT().Setenv(name, GinkgoT().TempDir())
-	}
+	logins := GinkgoT().TempDir()
+	Expect(os.WriteFile(filepath.Join(logins, "config.json"), []byte("{}"), 0o600)).To(Succeed())
+	GinkgoT().Setenv("DOCKER_CONFIG", logins)
 })
 
 var _ = BeforeEach(func(ctx context.Context) {
