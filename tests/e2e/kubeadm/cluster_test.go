@@ -1,0 +1,170 @@
+//go:build e2e
+
+package kubeadm_test
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/kubeconfig"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+const (
+	group = "workers"
+	// virtualIP is the endpoint in testdata/lab.yaml.
+	virtualIP = "10.210.0.5/32"
+)
+
+var _ = Describe("A kubeadm cluster", Ordered, func() {
+	var controlPlane, worker *host
+
+	BeforeAll(func(ctx context.Context) {
+		controlPlane, worker = boot(ctx, "control-plane"), boot(ctx, "worker")
+		Expect(controlPlane.LoadControlPlaneImages(ctx)).To(Succeed())
+		Expect(worker.LoadKubeProxyImage(ctx)).To(Succeed())
+		controlPlane.write(ctx, "/root/components.yaml", "\n---\n"+testhost.KubeletConfig+"---\n"+testhost.KubeProxyConfig)
+		controlPlane.enrol(ctx)
+		worker.enrol(ctx)
+	})
+
+	JustAfterEach(func(ctx context.Context) {
+		if CurrentSpecReport().Failed() {
+			for _, h := range []*host{controlPlane, worker} {
+				AddReportEntry("the agent on "+h.Name, must(h.Journal(ctx, 30, testhost.AgentUnit)))
+				AddReportEntry("kubelet on "+h.Name, must(h.Journal(ctx, 10, "kubelet")))
+			}
+		}
+	})
+
+	It("gets a control plane that Cluster API finds healthy", func(ctx context.Context) {
+		must(s.Apply(ctx, must(s.Kubectl(ctx, "kustomize", "--load-restrictor=LoadRestrictionsNone", "testdata"))))
+		awaitReadyMachine(ctx, controlPlane, scene.HaveCondition("EtcdMemberHealthy", metav1.ConditionTrue))
+		Expect(controlPlane.Exec(ctx, "ip", "-brief", "address")).To(ContainSubstring(virtualIP))
+		s.Workload = connect(ctx)
+	})
+
+	It("grows a worker from zero, with all that the autoscaler was promised", func(ctx context.Context) {
+		promise := must(s.Group(ctx, group)).Annotations
+		labels, taints := must(capacity.ParseLabels(promise[nodegroup.LabelsKey])), must(capacity.ParseTaints(promise[nodegroup.TaintsKey]))
+		Expect(labels).To(And(HaveKey("disk"), HaveKey("purpose"), HaveKey("node-role.kubernetes.io/worker")))
+		Expect(taints).To(ConsistOf(HaveField("Key", "dedicated")))
+
+		Expect(s.Scale(ctx, group, 1)).To(Succeed())
+		awaitReadyMachine(ctx, worker)
+		Eventually(ctx, s.Node).WithArguments(worker.Name).Should(HaveField("Spec.Taints", Equal(taints)))
+		node := must(s.Node(ctx, worker.Name))
+		Expect(node.Spec.ProviderID).To(Equal("byoh://worker"))
+		for key, value := range labels {
+			Expect(node.Labels).To(HaveKeyWithValue(key, value))
+		}
+	})
+
+	It("runs a pod there that reaches a ClusterIP", func(ctx context.Context) {
+		runClientPod(ctx)
+	})
+
+	It("fills in its own placeholder and leaves any other", func(ctx context.Context) {
+		Expect(worker.Exec(ctx, "cat", "/etc/probe/placeholders")).To(Equal("eth0 {{ x }}\n"))
+	})
+
+	It("reports the directives that it did not run, and the command that failed after kubeadm", func(ctx context.Context) {
+		name := must(s.Host(ctx, worker.Name)).Spec.Claim.ByoMachine
+		reported := HaveField("Message", HaveSuffix("not run: ntp, users, runcmd after command 3 of 3, which failed"))
+		Eventually(ctx, s.ByoMachines).Should(ContainElement(And(
+			HaveField("Name", name), scene.HaveCondition(infrav1.ReadyCondition, metav1.ConditionTrue, reported))))
+	})
+
+	scaleToZero := func(ctx context.Context) {
+		GinkgoHelper()
+		Expect(s.Scale(ctx, group, 0)).To(Succeed())
+		worker.awaitClean(ctx)
+		Expect(s.Node(ctx, worker.Name)).Error().To(scene.BeNotFound())
+	}
+
+	It("shrinks to zero and leaves the host as it was", scaleToZero)
+
+	DescribeTable("finishes a join that was cut short",
+		func(ctx context.Context, at stage, interrupt func(*host, context.Context) error) {
+			worker.stallKubelet(ctx, at)
+			Expect(s.Scale(ctx, group, 1)).To(Succeed())
+			worker.awaitStall(ctx, at)
+			if at == afterKubelet {
+				Eventually(ctx, s.Node).WithArguments(worker.Name).ShouldNot(BeNil())
+			}
+			claim := must(s.Host(ctx, worker.Name)).Spec.Claim.ID
+			Expect(interrupt(worker, ctx)).To(Succeed())
+
+			awaitReadyMachine(ctx, worker)
+			Expect(s.Host(ctx, worker.Name)).To(HaveField("Spec.Claim.ID", claim))
+			Expect(worker.Exec(ctx, "cat", "/run/probe")).To(Equal("worker\n"), "postKubeadmCommands ran")
+			runClientPod(ctx)
+			scaleToZero(ctx)
+		},
+		Entry("by the agent's death, before kubelet starts", beforeKubelet, (*host).killAgent),
+		Entry("by the agent's death, once the Node exists", afterKubelet, (*host).killAgent),
+		Entry("by a power cut, before kubelet starts", beforeKubelet, (*host).PowerCycle),
+		Entry("by a power cut, once the Node exists", afterKubelet, (*host).PowerCycle),
+	)
+
+	It("gives both hosts back clean, and without the virtual IP, when it is deleted", func(ctx context.Context) {
+		Expect(s.Scale(ctx, group, 1)).To(Succeed())
+		awaitReadyMachine(ctx, worker)
+		runClientPod(ctx)
+
+		must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--timeout=5m"))
+		worker.awaitClean(ctx)
+		controlPlane.awaitClean(ctx)
+		Expect(controlPlane.Exec(ctx, "ip", "-brief", "address")).NotTo(ContainSubstring(virtualIP))
+	})
+})
+
+func awaitReadyMachine(ctx context.Context, on *host, more ...OmegaMatcher) {
+	GinkgoHelper()
+	on.await(ctx, infrav1.HostInUse)
+	Eventually(ctx, s.Machines).Should(ContainElement(And(append(more,
+		HaveField("Status.NodeRef.Name", on.Name),
+		scene.HaveCondition(clusterv1.ReadyCondition, metav1.ConditionTrue))...)))
+}
+
+// connect reaches the new cluster as its user would, by the kubeconfig that Cluster API made.
+func connect(ctx context.Context) *lab.Cluster {
+	GinkgoHelper()
+	config := must(clientcmd.RESTConfigFromKubeConfig(must(kubeconfig.FromSecret(ctx, s.Lab.Client, s.Key(scene.ClusterName)))))
+	return &lab.Cluster{Client: must(client.NewWithWatch(config, client.Options{Scheme: lab.Scheme}))}
+}
+
+// runClientPod leaves a pod on the worker that is Ready only while it reaches the ClusterIP of the API
+// server. Nothing but kube-proxy's rules leads there.
+func runClientPod(ctx context.Context) {
+	GinkgoHelper()
+	dial := &corev1.ExecAction{Command: []string{"sh", "-c", "nc -w 3 $KUBERNETES_SERVICE_HOST $KUBERNETES_SERVICE_PORT </dev/null"}}
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "client-"},
+		Spec: corev1.PodSpec{
+			NodeSelector: map[string]string{"purpose": "general"},
+			Tolerations:  []corev1.Toleration{{Key: "dedicated", Value: "batch"}},
+			Containers: []corev1.Container{{
+				Name:           "main",
+				Image:          testhost.Image,
+				ReadinessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: dial}, PeriodSeconds: 1, TimeoutSeconds: 10},
+			}},
+		},
+	}
+	Expect(s.Workload.Client.Create(ctx, pod)).To(Succeed())
+	Eventually(ctx, func() (*corev1.Pod, error) {
+		return pod, s.Workload.Client.Get(ctx, client.ObjectKeyFromObject(pod), pod)
+	}).Should(scene.HaveCondition(string(corev1.PodReady), metav1.ConditionTrue))
+}

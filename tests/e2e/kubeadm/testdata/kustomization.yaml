@@ -1,0 +1,5 @@
+resources:
+- ../../../../examples/kubeadm-cluster.yaml
+patches:
+- path: lab.yaml
+- path: probes.yaml
