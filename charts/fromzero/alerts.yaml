@@ -36,12 +36,12 @@ groups:
       summary: Machines have waited for as long as the autoscaler gives them.
       description: "Machines in {{ $labels.machine_namespace }} with the reason {{ $labels.reason }}: {{ $value }}. Run kubectl fromzero doctor -n {{ $labels.machine_namespace }}."
   - alert: FromzeroJoinsSlow
-    expr: sum(rate(fromzero_join_duration_seconds_sum[1h])) / sum(rate(fromzero_join_duration_seconds_count[1h])) > 600
+    expr: sum(rate(fromzero_join_duration_seconds_sum[1h])) / sum(rate(fromzero_join_duration_seconds_count[1h])) > 300
     for: 15m
     labels:
       severity: warning
     annotations:
-      summary: Joins come close to the 15 minutes after which the autoscaler gives a node up.
+      summary: Joins take over half of the 10 minutes after which, by default, a host is set aside.
       description: "Over the last hour a join took {{ $value | humanizeDuration }} on average. Check the hosts' downloads."
   - alert: FromzeroKeepsRefusing
     # The autoscaler backs off for up to 30 minutes between attempts.

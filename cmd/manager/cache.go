@@ -22,7 +22,7 @@ import (
 func cacheOptions() cache.Options {
 	ours := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{infrav1.ManagedLabel: "true"})}
 	// A node group's managed fields tell which annotations are the user's.
-	whole := cache.ByObject{Transform: func(object any) (any, error) { return object, nil }}
+	whole := cache.ByObject{Transform: func(object any) (any, error) { return object, nil }} //nolint:forbidigo // The signature is client-go's.
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{

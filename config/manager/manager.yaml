@@ -49,9 +49,11 @@ spec:
         - {name: health, containerPort: 8081}
         livenessProbe:
           httpGet: {path: /healthz, port: health}
+          timeoutSeconds: 5
         readinessProbe:
           httpGet: {path: /readyz, port: health}
           periodSeconds: 2
+          timeoutSeconds: 5
         # The webhooks fail open, so a call to a pod that has just stopped would let a manifest in uncorrected.
         lifecycle:
           preStop:

@@ -54,9 +54,11 @@ spec:
         - {name: health, containerPort: 8081}
         livenessProbe:
           httpGet: {path: /healthz, port: health}
+          timeoutSeconds: 5
         readinessProbe:
           httpGet: {path: /readyz, port: health}
           periodSeconds: 2
+          timeoutSeconds: 5
         lifecycle:
           preStop:
             sleep: {seconds: 5}

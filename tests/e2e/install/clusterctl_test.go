@@ -71,6 +71,18 @@ func clusterctlSpecs() {
 		Eventually(managerPods).Should(BeEmpty())
 		expectFleetIntact()
 	})
+
+	It("loses its policies to that, and gets them back as the manual says", func() {
+		deleteHost := func() error {
+			_, err := kubectl("--namespace", fleet, "delete", "byohost", "gpu-1", "--dry-run=server")
+			return err
+		}
+		Eventually(deleteHost).Should(Succeed())
+
+		Expect(kubectl("apply", "--filename", env.Checkout+"/charts/fromzero/generated/*_validatingadmissionpolicy*")).Error().To(Succeed())
+
+		Eventually(deleteHost).Should(MatchError(ContainSubstring("the host is claimed")))
+	})
 }
 
 // generate applies what clusterctl prints for a cluster, in a namespace of the same name.

@@ -45,9 +45,12 @@ var _ = Describe("The chart", func() {
 
 	It("keeps the CRDs and the policies about hosts, and nothing else", func() {
 		for id, object := range render() {
-			lasting := strings.HasPrefix(id, "CustomResourceDefinition/") ||
-				strings.HasPrefix(id, "ValidatingAdmissionPolicy") && object.GetName() != "byoh-bounds"
-			Expect(object.GetAnnotations()[keepAnnotation] == "keep").To(Equal(lasting), id)
+			aboutHosts := strings.HasPrefix(id, "ValidatingAdmissionPolicy") && object.GetName() != "byoh-bounds"
+			if aboutHosts || object.GetKind() == "CustomResourceDefinition" {
+				Expect(object.GetAnnotations()).To(HaveKeyWithValue(keepAnnotation, "keep"), id)
+			} else {
+				Expect(object.GetAnnotations()).NotTo(HaveKey(keepAnnotation), id)
+			}
 		}
 	})
 

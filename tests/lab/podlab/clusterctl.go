@@ -53,7 +53,7 @@ func (l *Lab) clusterctlConfig() string {
 
 func (l *Lab) installClusterAPI(ctx context.Context) error {
 	const entry = "- {name: %s, type: %s, url: %q}\n"
-	config := "providers:\n" + fmt.Sprintf(entry, "byoh", "InfrastructureProvider",
+	config := fmt.Appendf([]byte("providers:\n"), entry, "byoh", "InfrastructureProvider",
 		filepath.Join(l.Checkout, "dist", "infrastructure-byoh", "latest", "infrastructure-components.yaml"))
 	for _, p := range providers {
 		image := testhost.ImageRepository + "/" + p.label + ":local"
@@ -64,9 +64,9 @@ func (l *Lab) installClusterAPI(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		config += fmt.Sprintf(entry, p.name, p.kind, components)
+		config = fmt.Appendf(config, entry, p.name, p.kind, components)
 	}
-	if err := os.WriteFile(l.clusterctlConfig(), []byte(config), 0o600); err != nil {
+	if err := os.WriteFile(l.clusterctlConfig(), config, 0o600); err != nil {
 		return err
 	}
 	_, err := l.Clusterctl(ctx, nil, "init", "--wait-providers")

@@ -34,7 +34,7 @@ tests:
   - {series: 'fromzero_hosts{host_namespace="fleet", state="Unreachable", pod="b"}', values: _x85 2x5}
   - {series: 'fromzero_hosts{host_namespace="fleet", state="Quarantined"}', values: 1x90}
   - {series: 'fromzero_waiting_machines{machine_namespace="fleet", reason="BYOHostsUnavailable"}', values: 3x90}
-  - {series: fromzero_join_duration_seconds_sum, values: 0+700x90}
+  - {series: fromzero_join_duration_seconds_sum, values: 0+400x90}
   - {series: fromzero_join_duration_seconds_count, values: 0+1x90}
   - {series: 'fromzero_refusals_total{rule="r"}', values: 0 1x29 2x29 3x29}
   promql_expr_test:
