@@ -73,10 +73,10 @@ linters:
     #
     #   cmd
     #   webhooks, reconcilers, hostagent, internal/{doctor,fix,vcloud}
-    #   internal/{pools,workload}
+    #   internal/{pools,report,workload}
     #   internal/{nodegroup,placement}                                pure: no client
     #   internal/capacity                                             pure: no client
-    #   internal/{bootstraptoken,certrequest,lookup,version,write}    not for the pure layers
+    #   internal/{bootstraptoken,certrequest,lookup,optional,version,write}    not for the pure layers
     #   apis
     depguard:
       rules:
@@ -87,7 +87,7 @@ linters:
           deny:
             - &layers {pkg: github.com/fromzero-dev/fromzero/, desc: imports point only to lower layers}
         plumbing:
-          files: ["${base-path}/internal/{bootstraptoken,certrequest,lookup,version,write}/**", "!$test"]
+          files: ["${base-path}/internal/{bootstraptoken,certrequest,lookup,optional,version,write}/**", "!$test"]
           list-mode: lax
           allow: [github.com/fromzero-dev/fromzero/apis]
           deny: [*layers]
@@ -107,7 +107,7 @@ linters:
             - github.com/fromzero-dev/fromzero/internal/capacity
           deny: *pure
         gathering:
-          files: ["${base-path}/internal/{pools,workload}/**", "!$test"]
+          files: ["${base-path}/internal/{pools,report,workload}/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/fromzero-dev/fromzero/apis
@@ -117,6 +117,7 @@ linters:
             - github.com/fromzero-dev/fromzero/internal/bootstraptoken
             - github.com/fromzero-dev/fromzero/internal/certrequest
             - github.com/fromzero-dev/fromzero/internal/lookup
+            - github.com/fromzero-dev/fromzero/internal/optional
             - github.com/fromzero-dev/fromzero/internal/version
             - github.com/fromzero-dev/fromzero/internal/write
           deny: [*layers]

@@ -101,10 +101,10 @@ metadata:
   name: cluster-autoscaler
   namespace: kube-system
 rules:
-  # RBAC cannot limit create to a name.
+  # RBAC cannot limit create to a name. The priority expander lists and watches.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [create]
+    verbs: [create, list, watch]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [cluster-autoscaler-status]

@@ -142,6 +142,7 @@ func (a *agent) warnOfLabels(ctx context.Context, host *infrav1.ByoHost) {
 func (a *agent) serve(ctx context.Context, changed <-chan struct{}) error {
 	delay := retryDelay()
 	var retry <-chan time.Time
+	var logged string
 	for {
 		select {
 		case <-ctx.Done():
@@ -153,10 +154,12 @@ func (a *agent) serve(ctx context.Context, changed <-chan struct{}) error {
 		case errors.Is(err, errRenewed):
 			return err
 		case err != nil:
-			klog.FromContext(ctx).Error(err, "The host is not yet as its ByoHost asks")
-			retry = time.After(delay())
+			if err.Error() != logged {
+				klog.FromContext(ctx).Error(err, "The host is not yet as its ByoHost asks")
+			}
+			retry, logged = time.After(delay()), err.Error()
 		default:
-			delay, retry = retryDelay(), nil
+			delay, retry, logged = retryDelay(), nil, ""
 			if left, renewable := a.untilRenewal(); renewable && left > 0 {
 				retry = time.After(left)
 			}

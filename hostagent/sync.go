@@ -32,7 +32,7 @@ func (a *agent) sync(ctx context.Context) error {
 	if _, paused := host.Annotations[clusterv1.PausedAnnotation]; paused || errors.Is(renewalErr, errRenewed) {
 		return renewalErr
 	}
-	failure := redact(a.act(ctx, host))
+	failure := a.act(ctx, host)
 	if ctx.Err() != nil {
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,9 +18,6 @@ import (
 
 // maxTries is how often a join is tried before the manager is left to find another host.
 const maxTries = 4
-
-// secrets matches bootstrap tokens, JSON web tokens and private keys, which a failing command may print.
-var secrets = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b|eyJ[\w-]+\.[\w-]+\.[\w-]+|(?s:-----BEGIN [A-Z ]*PRIVATE KEY.*)|[A-Za-z0-9+/]{64,}={0,2}\n`)
 
 // tries is the history of one claim's join.
 type tries struct {
@@ -105,12 +101,4 @@ func (a *agent) join(ctx context.Context, host *infrav1.ByoHost, secret map[stri
 		return errors.Join(err, a.release(ctx, record))
 	}
 	return err
-}
-
-// redact keeps credentials out of logs and conditions.
-func redact(err error) error {
-	if err == nil || !secrets.MatchString(err.Error()) {
-		return err
-	}
-	return errors.New(secrets.ReplaceAllString(err.Error(), "[redacted]"))
 }

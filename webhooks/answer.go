@@ -11,10 +11,12 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/report"
 )
 
 // decode reads the request's object, and on an update the stored one. Fields that our types lack are
@@ -30,6 +32,20 @@ func decode(req admission.Request, object, stored runtime.Object) error {
 func unsure(ctx context.Context, err error) admission.Response {
 	log.FromContext(ctx).Error(err, "Admitting a request unchecked")
 	return admission.Allowed("").WithWarnings("Fromzero could not check this request: " + err.Error())
+}
+
+// outcome counts what a request comes to, and returns the corrections that it is admitted with. A dry
+// run comes to nothing.
+func outcome(req admission.Request, findings nodegroup.Findings) nodegroup.Findings {
+	if ptr.Deref(req.DryRun, false) {
+		return nil
+	}
+	if refusals := findings.With(nodegroup.Refused); len(refusals) > 0 {
+		report.Count(refusals)
+		return nil
+	}
+	report.Count(findings)
+	return findings.With(nodegroup.Mended)
 }
 
 // answer refuses, or else admits with a warning for each finding. The patch is between two encodings of

@@ -24,5 +24,6 @@ func mendOwners(ctx context.Context, req admission.Request) admission.Response {
 	}
 	before := object.DeepCopy()
 	findings := nodegroup.MendOwners(&object, stored.OwnerReferences)
+	outcome(req, findings)
 	return answer(before, &object, findings)
 }

@@ -7,28 +7,33 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/pools"
+	"github.com/fromzero-dev/fromzero/internal/report"
 )
 
 // Both fail open. The policy in config/policy/bounds.yaml holds while we are down.
-// +kubebuilder:webhook:name=correct.nodegroup.fromzero.cluster.x-k8s.io,path=/mutate-nodegroup,mutating=true,failurePolicy=ignore,timeoutSeconds=2,admissionReviewVersions=v1,matchPolicy=Equivalent,sideEffects=None,groups=cluster.x-k8s.io,versions=v1beta2,resources=machinedeployments;machinesets;machinepools,verbs=create;update
+// +kubebuilder:webhook:name=correct.nodegroup.fromzero.cluster.x-k8s.io,path=/mutate-nodegroup,mutating=true,failurePolicy=ignore,timeoutSeconds=2,admissionReviewVersions=v1,matchPolicy=Equivalent,sideEffects=NoneOnDryRun,groups=cluster.x-k8s.io,versions=v1beta2,resources=machinedeployments;machinesets;machinepools,verbs=create;update
 // +kubebuilder:webhook:name=validate.nodegroup.fromzero.cluster.x-k8s.io,path=/validate-nodegroup,mutating=false,failurePolicy=ignore,timeoutSeconds=2,admissionReviewVersions=v1,matchPolicy=Equivalent,sideEffects=None,groups=cluster.x-k8s.io,versions=v1beta2,resources=machinedeployments;machinesets;machinepools,verbs=create;update
 
 // SetupNodeGroup serves the webhooks of MachineDeployments, MachineSets and MachinePools.
 func SetupNodeGroup(mgr ctrl.Manager) {
 	server := mgr.GetWebhookServer()
-	server.Register("/mutate-nodegroup", &admission.Webhook{Handler: groupCorrector{cache: mgr.GetCache()}})
+	server.Register("/mutate-nodegroup", &admission.Webhook{Handler: groupCorrector{cache: mgr.GetCache(), events: mgr.GetEventRecorder("fromzero")}})
 	server.Register("/validate-nodegroup", &admission.Webhook{Handler: admission.HandlerFunc(validateGroup)})
 }
 
 // groupCorrector refuses as well as mends. It alone sees the keys as they were written, and Cluster
 // API's webhook and our policy would otherwise refuse first, with less to say.
-type groupCorrector struct{ cache client.Reader }
+type groupCorrector struct {
+	cache  client.Reader
+	events events.EventRecorder
+}
 
 func (h groupCorrector) Handle(ctx context.Context, req admission.Request) admission.Response {
 	object, stored, err := decodeGroup(req)
@@ -44,6 +49,10 @@ func (h groupCorrector) Handle(ctx context.Context, req admission.Request) admis
 	findings, err := h.correct(ctx, group, stored)
 	if err != nil {
 		return unsure(ctx, err)
+	}
+	// With generateName there is no name yet for an event to be about.
+	if corrections := outcome(req, findings); group.Name != "" {
+		report.Events(h.events, object, corrections)
 	}
 	return answer(before, object, findings)
 }
@@ -74,7 +83,9 @@ func validateGroup(ctx context.Context, req admission.Request) admission.Respons
 	if err != nil {
 		return unsure(ctx, err)
 	}
-	return answer(nil, nil, nodegroup.Validate(nodegroup.Of(object), stored).With(nodegroup.Refused))
+	refusals := nodegroup.Validate(nodegroup.Of(object), stored).With(nodegroup.Refused)
+	outcome(req, refusals)
+	return answer(nil, nil, refusals)
 }
 
 func decodeGroup(req admission.Request) (nodegroup.Object, *nodegroup.Group, error) {

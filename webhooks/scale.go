@@ -71,6 +71,7 @@ func (g scaleGuard) Handle(ctx context.Context, req admission.Request) admission
 			g.events.Eventf(object, nil, corev1.EventTypeWarning, string(finding.Rule), "Scale", "%s", finding)
 		}
 	}
+	outcome(req, findings)
 	return answer(&scale, granted, findings)
 }
 

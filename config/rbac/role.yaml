@@ -123,6 +123,8 @@ rules:
   resources:
   - bootstrapkubeconfigs/finalizers
   - byohosts/finalizers
+  - byomachines/finalizers
+  - k8sinstallerconfigs/finalizers
   verbs:
   - update
 - apiGroups:
@@ -134,6 +136,7 @@ rules:
   - byohosts/status
   - byomachines/status
   - byomachinetemplates/status
+  - k8sinstallerconfigs/status
   - nutanixmachinetemplates/status
   verbs:
   - patch
@@ -163,6 +166,23 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - k8sinstallerconfigs
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - k8sinstallerconfigtemplates
+  verbs:
+  - get
 - apiGroups:
   - rbac.authorization.k8s.io
   resources:

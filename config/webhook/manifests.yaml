@@ -26,7 +26,7 @@ webhooks:
     - machinedeployments
     - machinesets
     - machinepools
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   timeoutSeconds: 2
 - admissionReviewVersions:
   - v1

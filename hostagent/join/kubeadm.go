@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/klog/v2"
+
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/cloudinit"
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
@@ -64,6 +66,7 @@ func runCommands(ctx context.Context, sys system.System, commands [][]string, re
 		switch {
 		case err != nil && progress.Bootstrapped && !errors.Is(ctx.Err(), context.Canceled):
 			// The Node may hold pods or a vote in etcd by now, so this is reported and the join stands.
+			klog.FromContext(ctx).Error(err, "A command after kubeadm failed", "runcmd", position)
 			record.Skipped = append(record.Skipped, "runcmd after "+position+", which failed")
 			return nil
 		case err != nil:

@@ -13,9 +13,6 @@ import (
 	"time"
 )
 
-// quotedBytes is how much of a failed program's standard error is kept.
-const quotedBytes = 600
-
 // ProgramFolders are where the agent looks for programs, whatever its own PATH is.
 var ProgramFolders = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin"}
 
@@ -61,8 +58,7 @@ func (l Linux) Run(ctx context.Context, command Command) (string, error) {
 	cmd.WaitDelay = 5 * time.Second
 	// A daemon that a script starts may keep its output open; the script has still succeeded.
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		end := stderr.Bytes()[max(0, stderr.Len()-quotedBytes):]
-		return stdout.String(), fmt.Errorf("%s: %w: %s", path.Base(program), err, bytes.TrimSpace(bytes.ToValidUTF8(end, nil)))
+		return stdout.String(), fmt.Errorf("%s: %w: %s", path.Base(program), err, quoteOutput(stderr.String()))
 	}
 	return stdout.String(), nil
 }

@@ -16,7 +16,8 @@ type System interface {
 	DiskSize(path string) (int64, error)
 	Interfaces() ([]infrav1.NetworkStatus, error)
 
-	// Run runs a program and returns its standard output. An error quotes the end of its standard error.
+	// Run runs a program and returns its standard output. An error quotes the end of its standard error,
+	// less any credentials.
 	Run(ctx context.Context, command Command) (string, error)
 
 	// MountPoints lists the mount points at or below a folder, as Path gives it. The deepest come first.

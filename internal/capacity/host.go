@@ -32,6 +32,9 @@ func HostFacts(host *infrav1.ByoHost) map[string]string {
 	if arch := host.Status.HostInfo.Architecture; arch != "" {
 		facts[corev1.LabelArchStable] = arch
 	}
+	if zone := host.Labels[corev1.LabelTopologyZone]; zone != "" {
+		facts[corev1.LabelTopologyZone] = zone
+	}
 	return facts
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,12 +35,4 @@ func hostsMatching(ctx context.Context, reader client.Reader, namespace string, 
 		}
 	}
 	return own.Items, nil
-}
-
-// reach is the namespace whose machines may claim the host. For a shared host that is all of them.
-func reach(host *infrav1.ByoHost) client.InNamespace {
-	if host.Shared() {
-		return metav1.NamespaceAll
-	}
-	return client.InNamespace(host.Namespace)
 }

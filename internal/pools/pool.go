@@ -82,7 +82,7 @@ func Claimed(host *infrav1.ByoHost) bool {
 // TemplatesOf returns the templates whose selector matches a host.
 func TemplatesOf(ctx context.Context, reader client.Reader, host *infrav1.ByoHost) ([]client.ObjectKey, error) {
 	var all infrav1.ByoMachineTemplateList
-	if err := reader.List(ctx, &all, reach(host), client.UnsafeDisableDeepCopy); err != nil {
+	if err := reader.List(ctx, &all, client.InNamespace(host.ClaimNamespace()), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing the ByoMachineTemplates that may use host %s: %w", host.Name, err)
 	}
 	var matching []client.ObjectKey

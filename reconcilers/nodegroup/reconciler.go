@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/lookup"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/pools"
+	"github.com/fromzero-dev/fromzero/internal/report"
 	"github.com/fromzero-dev/fromzero/internal/write"
 )
 
@@ -67,9 +67,10 @@ func (r *reconciler) correct(ctx context.Context, req request) error {
 	if err := write.Object(ctx, r.client, object, func() { findings = nodegroup.Correct(group, group, sources) }); err != nil {
 		return err
 	}
-	r.report(object, findings)
+	report.Count(findings.With(nodegroup.Mended))
+	report.Events(r.events, object, findings)
 	if now := group.Annotations[nodegroup.RecordKey]; now != record {
-		r.emit(object, corev1.EventTypeNormal, "CapacityChanged", "capacity annotations filled in: "+cmp.Or(now, "none"))
+		report.Event(r.events, object, corev1.EventTypeNormal, "CapacityChanged", "capacity annotations filled in: "+cmp.Or(now, "none"))
 	}
 	// The webhook disowns our fields within the write above, so this writes only while that is down.
 	return write.Object(ctx, r.client, object, func() { nodegroup.Disown(group) })
@@ -85,24 +86,4 @@ func (r *reconciler) leaveAlone(ctx context.Context, group *nodegroup.Group) (bo
 	}
 	cluster, err := lookup.Cluster(ctx, r.client, group)
 	return nodegroup.Ignored(&namespace) || lookup.Paused(cluster, group), err
-}
-
-// report makes one event for each rule and type, since the recorder would take a second for a repeat.
-func (r *reconciler) report(object client.Object, findings nodegroup.Findings) {
-	for severity, eventType := range map[nodegroup.Severity]string{
-		nodegroup.Mended: corev1.EventTypeNormal, nodegroup.Warning: corev1.EventTypeWarning,
-	} {
-		lines := map[nodegroup.Rule][]string{}
-		for _, finding := range findings.With(severity) {
-			lines[finding.Rule] = append(lines[finding.Rule], finding.String())
-		}
-		for rule, lines := range lines {
-			r.emit(object, eventType, string(rule), strings.Join(lines, ". "))
-		}
-	}
-}
-
-func (r *reconciler) emit(object client.Object, eventType, reason, note string) {
-	const longestNote = 1024
-	r.events.Eventf(object, nil, eventType, reason, "Correct", "%s", strings.ToValidUTF8(note[:min(len(note), longestNote)], ""))
 }

@@ -51,6 +51,7 @@ type Lab struct {
 	checkout        string
 	providers       []*provider
 	managerWebhooks netip.AddrPort
+	managerMetrics  netip.AddrPort
 	manager         *process.Process
 }
 

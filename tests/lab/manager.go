@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"path/filepath"
 
@@ -31,12 +32,15 @@ func (l *Lab) StartManager(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if l.managerMetrics, err = reservePort(loopback); err != nil {
+		return err
+	}
 	args := append([]string{
 		"--kubeconfig=" + kubeconfig,
 		"--webhook-bind-address=" + l.managerWebhooks.String(),
 		"--webhook-cert-dir=" + filepath.Dir(serving.certFile),
 		"--health-probe-bind-address=" + health.String(),
-		"--metrics-addr=0",
+		"--metrics-addr=" + l.managerMetrics.String(),
 		"--enable-leader-election",
 		"--leader-election-namespace=" + ManagerAccount.Namespace,
 	}, l.opts.ManagerArgs...)
@@ -52,4 +56,19 @@ func (l *Lab) StopManager() {
 		l.manager.Stop()
 		l.manager = nil
 	}
+}
+
+// ManagerMetrics returns the manager's /metrics page.
+func (l *Lab) ManagerMetrics(ctx context.Context) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+l.managerMetrics.String()+"/metrics", nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	return string(page), err
 }

@@ -111,13 +111,6 @@ var _ = Describe("The real autoscaler", func() {
 			Data:       pairs{"priorities": "20: [.*/preferred]\n10: [.*/second]\n"},
 		}
 		Expect(env.Client.Create(ctx, priorities)).To(Succeed())
-		// The priority expander reads its ConfigMap through a watch of its own.
-		for _, args := range [][]string{
-			{"create", "role", "priorities", "--verb=list,watch", "--resource=configmaps"},
-			{"create", "rolebinding", "priorities", "--role=priorities", "--serviceaccount=kube-system:" + lab.AutoscalerAccount.Name},
-		} {
-			Expect(env.Kubectl(ctx, "", append(args, "--namespace=kube-system")...)).Error().To(Succeed())
-		}
 		for i := range 5 {
 			createPod(fmt.Sprint("pod-", i), "6", nil)
 		}

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	corev1 "k8s.io/api/core/v1"
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -58,7 +59,11 @@ var _ = Describe("Enrolment", func() {
 		must(s.Kubectl(ctx, "label", "--overwrite", "byohost", host.Name, "rack=b", "team=ml", infrav1.MemoryLabel+"=31Gi"))
 		host.StopAgent()
 		Expect(host.WriteFile("/sys/devices/system/cpu/online", "0-15")).To(Succeed())
+		logged := gbytes.NewBuffer()
+		GinkgoWriter.TeeTo(logged)
+		DeferCleanup(GinkgoWriter.ClearTeeWriters)
 		host.StartAgent(nil)
+		Eventually(logged).Should(gbytes.Say("A label is not applied.*rack=a"))
 		Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Labels", And(
 			HaveKeyWithValue(infrav1.CPULabel, "16"), HaveKeyWithValue(infrav1.MemoryLabel, "31Gi"),
 			HaveKeyWithValue("rack", "b"), HaveKeyWithValue("team", "ml"))))

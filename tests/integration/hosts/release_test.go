@@ -9,6 +9,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/scene"
@@ -69,6 +70,33 @@ var _ = Describe("Release", func() {
 		awaitState(ctx, s, host.Name, infrav1.HostReady)
 		Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
 		Expect(s.Kubectl(ctx, "get", "byoclusters,byocontrolplanes,byomachines")).To(BeEmpty())
+	})
+
+	It("needs no parent: a ByoMachine goes, and its host is cleaned, after their Cluster was forced away", func(ctx context.Context) {
+		s := newScene(ctx, scene.Options{})
+		host := joinedHost(ctx, s)
+		must(s.Kubectl(ctx, "annotate", "cluster", scene.ClusterName, "cluster.x-k8s.io/paused="))
+		must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--wait=false", "--cascade=orphan"))
+		Eventually(ctx, s.Kubectl).WithArguments("get", "cluster", scene.ClusterName, "-o=jsonpath={.metadata.finalizers}").ShouldNot(ContainSubstring("orphan"))
+		must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"metadata":{"finalizers":null}}`))
+		must(s.Kubectl(ctx, "delete", "byomachines", "--all", "--timeout=90s"))
+		Expect(s.Host(ctx, host.Name)).To(HaveField("Status.Progress.Phase", infrav1.ClaimReleased))
+		Expect(host.KubeletRuns()).To(BeFalse())
+		Expect(s.Workload.Client.Delete(ctx, must(s.Node(ctx, host.Name)))).To(Succeed())
+	})
+
+	It("takes back a second host that names a machine which holds another", func(ctx context.Context) {
+		s := newScene(ctx, scene.Options{})
+		held := joinedHost(ctx, s)
+		duplicate := must(s.Host(ctx, enrol(ctx, s, 1, gpuHost())[0].Name))
+		claim := *must(s.Host(ctx, held.Name)).Spec.Claim
+		claim.ID, claim.Joined = "duplicate", false
+		before := duplicate.DeepCopy()
+		duplicate.SetClaim(claim, infrav1.JoinModeTLSBootstrap)
+		Expect(management.Client.Patch(ctx, duplicate, client.MergeFrom(before))).To(Succeed())
+
+		Eventually(ctx, s.Host).WithArguments(duplicate.Name).Should(HaveField("Spec.Claim", BeNil()))
+		Expect(s.Host(ctx, held.Name)).To(HaveField("Status.State", infrav1.HostInUse))
 	})
 
 	It("releases a host whose ByoMachine was forced away, but not while its Cluster is paused", func(ctx context.Context) {

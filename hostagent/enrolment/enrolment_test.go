@@ -1,0 +1,75 @@
+package enrolment_test
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/fromzero-dev/fromzero/hostagent/enrolment"
+	"github.com/fromzero-dev/fromzero/internal/bootstraptoken"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+)
+
+func TestEnrolment(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Enrolment")
+}
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+// certificate is self-signed, for loopback, and valid for an hour from a time.
+func certificate(subject pkix.Name, from time.Time) (tls.Certificate, []byte) {
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := &x509.Certificate{Subject: subject, NotBefore: from, NotAfter: from.Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+}
+
+var _ = Describe("The agent says plainly", func() {
+	var host *simhost.Host
+	request := enrolment.Request{CredentialFile: simhost.CredentialFile}
+	BeforeEach(func() { host = must(simhost.New(GinkgoT().TempDir(), simhost.Options{Name: "a"})) })
+
+	It("that its clock is behind the API server's", func(ctx context.Context) {
+		serving, ca := certificate(pkix.Name{CommonName: "api"}, time.Now().Add(24*time.Hour))
+		server := httptest.NewUnstartedServer(http.NotFoundHandler())
+		server.TLS = &tls.Config{Certificates: []tls.Certificate{serving}}
+		server.StartTLS()
+		DeferCleanup(server.Close)
+		Expect(host.WriteFile("/bootstrap", string(must(bootstraptoken.Endpoint{Server: server.URL, CA: ca}.Kubeconfig("token", ""))))).To(Succeed())
+
+		withFile := request
+		withFile.BootstrapKubeconfig = host.Path("/bootstrap")
+		Expect(withFile.Credential(ctx, host, "a")).Error().To(MatchError(ContainSubstring("check the clock")))
+	})
+
+	It("that the credential of an earlier provider's agent will not do", func(ctx context.Context) {
+		_, issued := certificate(pkix.Name{CommonName: "byoh:host:a", Organization: []string{"byoh:hosts"}}, time.Now())
+		Expect(host.WriteFile(simhost.CredentialFile, string(must(clientcmd.Write(clientcmdapi.Config{
+			Clusters:       map[string]*clientcmdapi.Cluster{"c": {Server: "https://api.invalid"}},
+			AuthInfos:      map[string]*clientcmdapi.AuthInfo{"c": {ClientCertificateData: issued, ClientKeyData: []byte("key")}},
+			Contexts:       map[string]*clientcmdapi.Context{"c": {Cluster: "c", AuthInfo: "c"}},
+			CurrentContext: "c",
+		}))))).To(Succeed())
+		Expect(request.Credential(ctx, host, "a")).Error().To(MatchError(ContainSubstring("is from another BYOH provider, so --bootstrap-kubeconfig is needed")))
+	})
+})
