@@ -101,6 +101,17 @@ var _ = Describe("What is the operator's", func() {
 		Expect(host.state()).To(And(HaveKey("enabled containerd.service"), Not(HaveKey("running crio.service"))))
 	})
 
+	It("includes all of a containerd of ours whose unit they have edited", func(ctx context.Context) {
+		publish(ctx, plainBundle())
+		Expect(run(ctx)).To(Succeed())
+		host.write(files{"/etc/systemd/system/containerd.service": "with other limits"})
+		options.UninstallOnRelease = true
+		Expect(release(ctx)).To(Succeed())
+		Expect(host.state()).To(And(
+			HaveKey("running containerd.service"), HaveKey("/usr/local/bin/containerd"), HaveKey("/usr/local/bin/runc"),
+			HaveKey("/etc/containerd/config.toml"), Not(HaveKey("/usr/local/bin/kubelet"))))
+	})
+
 	It("includes a configuration of ours that they have edited", func(ctx context.Context) {
 		publish(ctx, plainBundle())
 		Expect(run(ctx)).To(Succeed())

@@ -138,7 +138,7 @@ func (h *host) removeClaimFiles(ctx context.Context) error {
 
 func (h *host) uninstall(ctx context.Context) error {
 	if len(h.ledger.Installed.Digests) > 0 {
-		if err := h.stopOwnRuntime(ctx); err != nil {
+		if err := h.giveUpRuntime(ctx); err != nil {
 			return err
 		}
 		if err := errors.Join(h.ledger.Remove(&h.ledger.Installed), h.sys.ReloadUnits(ctx)); err != nil {

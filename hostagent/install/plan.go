@@ -77,7 +77,7 @@ func (h *host) wantsProgram(name string, runtime containerRuntime) bool {
 	switch {
 	case name == "runc":
 		return runtime.needsRunc
-	case name == "ctr", strings.HasPrefix(name, "containerd"), strings.HasPrefix(name, "ctd-"):
+	case isRuntimeProgram(name):
 		return runtime.needsContainerd
 	}
 	return !h.operatorHas(name)
@@ -102,7 +102,7 @@ func (h *host) planSetting(p *plan, file ledger.Placement, runtime containerRunt
 		p.installed = append(p.installed, file)
 	}
 	add := map[string]func(string) error{sysctlFolder: p.kernel.addSysctls, modulesFolder: p.kernel.addModules}[path.Dir(file.Path)]
-	if add == nil || system.Exists(h.sys, file.Path) && !h.ledger.Owns(&h.ledger.Claim.Files, file.Path) {
+	if add == nil || path.Ext(file.Path) != ".conf" || system.Exists(h.sys, file.Path) && !h.ledger.Owns(&h.ledger.Claim.Files, file.Path) {
 		return nil
 	}
 	text, err := os.ReadFile(h.sys.Path(file.From))

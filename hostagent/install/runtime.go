@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"strings"
 	"time"
@@ -98,6 +99,10 @@ func (h *host) findRuntime(ctx context.Context) (containerRuntime, error) {
 	runtime := containerd
 	runtime.ours, runtime.needsContainerd, runtime.needsRunc = true, !h.operatorHas("containerd"), !h.operatorHas("runc")
 	return runtime, nil
+}
+
+func isRuntimeProgram(name string) bool {
+	return name == "runc" || name == "ctr" || strings.HasPrefix(name, "containerd") || strings.HasPrefix(name, "ctd-")
 }
 
 func configuresContainerd(file string) bool {
@@ -199,11 +204,19 @@ func (h *host) restoreRuntime(ctx context.Context) error {
 	return h.ledger.Save()
 }
 
-func (h *host) stopOwnRuntime(ctx context.Context) error {
-	if !h.ledger.Owns(&h.ledger.Installed, containerdUnitFile) {
-		return nil
+// giveUpRuntime stops our containerd before it is uninstalled. If the operator has edited its unit, all of
+// it is theirs, and stays.
+func (h *host) giveUpRuntime(ctx context.Context) error {
+	installed := &h.ledger.Installed
+	if h.ledger.Owns(installed, containerdUnitFile) {
+		return errors.Join(h.disable(ctx, containerdUnit), h.sys.StopUnit(ctx, containerdUnit))
 	}
-	return errors.Join(h.disable(ctx, containerdUnit), h.sys.StopUnit(ctx, containerdUnit))
+	if system.Exists(h.sys, containerdUnitFile) {
+		maps.DeleteFunc(installed.Digests, func(file string, _ []string) bool {
+			return configuresContainerd(file) || isRuntimeProgram(path.Base(file))
+		})
+	}
+	return nil
 }
 
 // disable succeeds for a unit that has gone meanwhile.

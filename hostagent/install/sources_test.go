@@ -243,6 +243,7 @@ var _ = DescribeTable("Text that is more than a value is refused before it is us
 	Entry("a parent folder in bundleRepo", func() { asked.BundleRepo += "/../../etc" }, "bundleRepo is"),
 	Entry("a folder in bundleOS", func() { asked.BundleOS = "a/../b" }, "bundleOS is"),
 	Entry("a folder in the version", func() { asked.KubernetesVersion += "/../x" }, "the Kubernetes version is"),
+	Entry("a version that is no number", func() { asked.KubernetesVersion = "v01.99999999999999999999.0" }, "the Kubernetes version is"),
 	Entry("another bundleType", func() { asked.BundleType = "k3s" }, `bundleType is "k3s"; it must be k8s`),
 	Entry("a password in a mirror", func() {
 		publishRelease()

@@ -41,7 +41,7 @@ const (
 const InstallationSecretNotAvailableReason = "InstallationSecretNotAvailable"
 
 var (
-	releaseVersion = regexp.MustCompile(`^v\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?$`)
+	releaseVersion = regexp.MustCompile(`^v(0|[1-9]\d{0,3})\.\d{1,4}\.\d{1,4}(-[0-9A-Za-z.-]+)?$`)
 	repository     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*$`)
 	bundleOS       = regexp.MustCompile(`^[a-z0-9._-]*$`)
 	// proxyText is printable ASCII with no quote or backslash, so it can stand between quotes anywhere.
