@@ -72,11 +72,11 @@ linters:
     # Imports point down these layers only, and packages in one layer never import each other:
     #
     #   cmd
-    #   webhooks, reconcilers, hostagent, internal/{doctor,fix,vcloud}
+    #   webhooks, reconcilers, hostagent, internal/{doctor,fix,operate,vcloud}
     #   internal/{pools,report,workload}
     #   internal/{nodegroup,placement}                                pure: no client
     #   internal/capacity                                             pure: no client
-    #   internal/{bootstraptoken,certrequest,lookup,optional,version,write}    not for the pure layers
+    #   internal/{bootstraptoken,certrequest,lookup,optional,shell,version,write}    not for the pure layers
     #   apis
     depguard:
       rules:
@@ -87,7 +87,7 @@ linters:
           deny:
             - &layers {pkg: github.com/fromzero-dev/fromzero/, desc: imports point only to lower layers}
         plumbing:
-          files: ["${base-path}/internal/{bootstraptoken,certrequest,lookup,optional,version,write}/**", "!$test"]
+          files: ["${base-path}/internal/{bootstraptoken,certrequest,lookup,optional,shell,version,write}/**", "!$test"]
           list-mode: lax
           allow: [github.com/fromzero-dev/fromzero/apis]
           deny: [*layers]
@@ -146,6 +146,11 @@ linters:
           files: [$all, "!$test", "!${base-path}/{cmd,tests,internal/fix}/**"]
           deny:
             - pkg: github.com/fromzero-dev/fromzero/internal/fix
+              desc: *doer
+        operate:
+          files: [$all, "!$test", "!${base-path}/{cmd,tests,internal/operate}/**"]
+          deny:
+            - pkg: github.com/fromzero-dev/fromzero/internal/operate
               desc: *doer
         vcloud:
           files: [$all, "!$test", "!${base-path}/{cmd,tests,internal/vcloud}/**"]

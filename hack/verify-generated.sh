@@ -12,7 +12,9 @@ tar -c --exclude ./.git --exclude ./.lab --exclude ./bin --exclude ./dist \
   --exclude 'zz_generated.*' --exclude './config/crd/bases/*' . | tar -x -C "$copy"
 make --silent --no-print-directory -C "$copy" generate
 
-if ! { diff -ru apis "$copy/apis" && diff -ru config "$copy/config"; }; then
-  echo "generated files are stale: run make generate" >&2
-  exit 1
-fi
+for folder in apis charts config docs internal; do
+  if ! diff -ru "$folder" "$copy/$folder"; then
+    echo "generated files are stale: run make generate" >&2
+    exit 1
+  fi
+done

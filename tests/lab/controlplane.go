@@ -97,7 +97,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
 	if err != nil {
 		return err
 	}
-	tokenKeyFile := c.path("pki", "service-accounts.key")
+	tokenKeyFile := c.tokenKeyFile()
 	if _, _, err := keyutil.LoadOrGenerateKeyFile(tokenKeyFile); err != nil {
 		return err
 	}
@@ -135,6 +135,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
 	return apiServer.Await(ctx, answersOK(httpClient, c.Server+"/readyz"))
 }
 
+func (c *Cluster) tokenKeyFile() string { return c.path("pki", "service-accounts.key") }
+
 // startControllers starts the scheduler and the controller manager, each under its own identity.
 func (c *Cluster) startControllers(ctx context.Context) error {
 	kubeconfig, err := c.userKubeconfig(user.KubeScheduler)
@@ -151,6 +153,7 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 		"--kubeconfig="+kubeconfig, "--leader-elect=false", "--secure-port=0",
 		"--controllers="+strings.Join(kubeControllers, ","),
 		"--use-service-account-credentials",
+		"--service-account-private-key-file="+c.tokenKeyFile(),
 		"--root-ca-file="+c.authority.certFile,
 		"--cluster-signing-cert-file="+c.authority.certFile,
 		"--cluster-signing-key-file="+c.authority.keyFile,
