@@ -208,6 +208,17 @@ var _ = Describe("A join and its release", func() {
 		expectClean(ctx, 0)
 	})
 
+	It("ends although its last step has stopped the runtime and failed", func(ctx context.Context) {
+		fresh(infrav1.JoinModeTLSBootstrap)
+		Expect(enter(ctx)).To(Succeed())
+		Expect(release.Run(ctx, sys, must(journal.Load(sys)), func(context.Context) error {
+			sys.BreakRuntime(errors.New("connection refused"))
+			return errors.New("the script failed")
+		})).To(MatchError("undoing the installation: the script failed"))
+		Expect(leave(ctx)).To(Succeed())
+		expectClean(ctx, 0)
+	})
+
 	It("opens the journal of the first format whole, and refuses a later one", func() {
 		fresh(infrav1.JoinModeKubeadm)
 		stored := string(must(os.ReadFile("testdata/journal-v1.json")))

@@ -26,7 +26,7 @@ type Journal struct {
 	ClaimID string             `json:"claimID"`
 	Phase   infrav1.ClaimPhase `json:"phase"`
 
-	// RuntimeEndpoint is where the claim's pods are. It is empty until there may be any.
+	// RuntimeEndpoint is where the claim's pods are. It is empty while there can be none.
 	RuntimeEndpoint string `json:"runtimeEndpoint"`
 	// Units are those that the claim starts.
 	Units []Unit `json:"units"`

@@ -69,7 +69,12 @@ func removePods(ctx context.Context, sys system.System, record *journal.Journal)
 	if err := sys.RemovePods(ctx, record.RuntimeEndpoint); err != nil {
 		return err
 	}
-	return sys.StopUnit(ctx, podsSlice)
+	if err := sys.StopUnit(ctx, podsSlice); err != nil {
+		return err
+	}
+	// A later step may stop the runtime, and a retry must not then wait for it.
+	record.RuntimeEndpoint = ""
+	return record.Advance(sys, infrav1.ClaimReleasing)
 }
 
 func restoreNetwork(ctx context.Context, sys system.System, record *journal.Journal) error {

@@ -48,6 +48,10 @@ func (Linux) RestartUnit(ctx context.Context, name string) error {
 func (Linux) StopUnit(ctx context.Context, name string) error {
 	return withSystemd(ctx, func(systemd *dbus.Conn) error {
 		err := runJob(ctx, systemd.StopUnitContext, name)
+		if err == nil {
+			// A unit that exited badly would be listed as failed for good. One that did not is gone by now.
+			err = systemd.ResetFailedUnitContext(ctx, name)
+		}
 		if refusal, ok := errors.AsType[godbus.Error](err); ok && refusal.Name == "org.freedesktop.systemd1.NoSuchUnit" {
 			return nil
 		}

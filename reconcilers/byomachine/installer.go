@@ -18,6 +18,8 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/external"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/lookup"
@@ -54,6 +56,10 @@ func (r *reconciler) installation(ctx context.Context, s *scope) (map[string][]b
 	case meta.IsNoMatchError(err):
 		return nil, awaitInstaller(installerRecheck, "the cluster has no such installer; install it, or correct installerRef: %v", err)
 	case err != nil:
+		return nil, err
+	}
+	owner := handler.EnqueueRequestForOwner(r.client.Scheme(), r.client.RESTMapper(), &infrav1.ByoMachine{}, handler.OnlyControllerOwner())
+	if err := r.installers.Watch(log.FromContext(ctx), config, owner); err != nil {
 		return nil, err
 	}
 	data, err := r.installationData(ctx, config)
@@ -138,8 +144,7 @@ func (r *reconciler) installationData(ctx context.Context, config *unstructured.
 	status := contract.Status
 	if !status.Ready || status.InstallationSecret == nil {
 		news := cmp.Or(status.Conditions.Get(infrav1.ReadyCondition).Message, "if this lasts, check that its controller runs")
-		backoff := min(time.Since(config.GetCreationTimestamp().Time)/2, installerRecheck)
-		return nil, awaitInstaller(max(backoff, 100*time.Millisecond), "waiting for %s to be ready: %s", name, news)
+		return nil, awaitInstaller(0, "waiting for %s to be ready: %s", name, news)
 	}
 	install, err := r.installerSecret(ctx, config, status.InstallationSecret)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/cluster-api/controllers/external"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -42,6 +43,7 @@ type reconciler struct {
 	live         client.Reader
 	clusters     clustercache.ClusterCache
 	controller   controller.Controller
+	installers   external.ObjectTracker
 	events       events.EventRecorder
 	reservations reservations
 }

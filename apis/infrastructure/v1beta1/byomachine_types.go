@@ -22,7 +22,7 @@ const (
 	JoinModeTLSBootstrap JoinMode = "tlsBootstrap"
 )
 
-// DownloadMode is where a host gets Kubernetes from. Empty means online.
+// DownloadMode is where a host gets Kubernetes from.
 // +kubebuilder:validation:Enum="";online;offline
 type DownloadMode string
 
@@ -51,7 +51,7 @@ type ByoMachineConfig struct {
 	// +optional
 	InstallerRef *Reference `json:"installerRef,omitempty"`
 
-	// downloadMode is online (the default) or offline. It matters only to an installation.
+	// downloadMode is online or offline. Absent, the installer's bundleRepo decides.
 	// +optional
 	DownloadMode DownloadMode `json:"downloadMode,omitempty"`
 

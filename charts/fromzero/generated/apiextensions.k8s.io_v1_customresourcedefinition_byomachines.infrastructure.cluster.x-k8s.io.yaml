@@ -186,8 +186,8 @@ spec:
                 - id
                 type: object
               downloadMode:
-                description: downloadMode is online (the default) or offline. It matters
-                  only to an installation.
+                description: downloadMode is online or offline. Absent, the installer's
+                  bundleRepo decides.
                 enum:
                 - ""
                 - online

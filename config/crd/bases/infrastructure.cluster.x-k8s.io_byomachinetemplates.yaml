@@ -230,8 +230,8 @@ spec:
                         maxProperties: 64
                         type: object
                       downloadMode:
-                        description: downloadMode is online (the default) or offline.
-                          It matters only to an installation.
+                        description: downloadMode is online or offline. Absent, the
+                          installer's bundleRepo decides.
                         enum:
                         - ""
                         - online

@@ -33,7 +33,8 @@ var _ = Describe("A Machine's BootstrapKubeconfig", Ordered, func() {
 	})
 
 	It("gets a spec and a real data Secret, and the Machine moves on", func(ctx context.Context) {
-		Eventually(ctx, s.Machines).Should(ConsistOf(scene.HaveCondition(clusterv1.MachineBootstrapConfigReadyCondition, "True")))
+		Eventually(ctx, s.Machines).Should(ConsistOf(And(
+			scene.HaveCondition(clusterv1.MachineBootstrapConfigReadyCondition, "True"), HaveField("Spec.Bootstrap.DataSecretName", Not(BeNil())))))
 		machine := must(s.Machines(ctx))[0]
 		clone = &infrav1.BootstrapKubeconfig{}
 		Expect(management.Client.Get(ctx, s.Key(machine.Spec.Bootstrap.ConfigRef.Name), clone)).To(Succeed())
