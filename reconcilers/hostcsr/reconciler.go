@@ -55,7 +55,9 @@ func Setup(mgr ctrl.Manager, options Options) error {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, csr *certificatesv1.CertificateSigningRequest) (ctrl.Result, error) {
-	if !slices.Contains(csr.Spec.Groups, infrav1.EnrolmentTokenGroup) || !certrequest.Pending(csr) {
+	// We may neither approve nor deny for another signer, so such a request stays pending.
+	ours := csr.Spec.SignerName == certificatesv1.KubeAPIServerClientSignerName && slices.Contains(csr.Spec.Groups, infrav1.EnrolmentTokenGroup)
+	if !ours || !certrequest.Pending(csr) {
 		return ctrl.Result{}, nil
 	}
 	err := r.enrol(ctx, csr)

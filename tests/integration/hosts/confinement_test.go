@@ -39,8 +39,7 @@ type certificateRequest struct {
 	spec     certificatesv1.CertificateSigningRequestSpec
 }
 
-// submitRequest returns the request once it has been approved or denied.
-func submitRequest(ctx context.Context, as client.Client, s *scene.Scene, name string, spoil func(*certificateRequest)) *certificatesv1.CertificateSigningRequest {
+func createRequest(ctx context.Context, as client.Client, s *scene.Scene, name string, spoil func(*certificateRequest)) *certificatesv1.CertificateSigningRequest {
 	GinkgoHelper()
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	group := infrav1.EnrolmentGroup(infrav1.EnrolmentID(must(x509.MarshalPKIXPublicKey(key.Public()))))
@@ -57,6 +56,13 @@ func submitRequest(ctx context.Context, as client.Client, s *scene.Scene, name s
 		Spec:       request.spec,
 	}
 	Expect(as.Create(ctx, csr)).To(Succeed())
+	return csr
+}
+
+// submitRequest returns the request once it has been approved or denied.
+func submitRequest(ctx context.Context, as client.Client, s *scene.Scene, name string, spoil func(*certificateRequest)) *certificatesv1.CertificateSigningRequest {
+	GinkgoHelper()
+	csr := createRequest(ctx, as, s, name, spoil)
 	Eventually(func() ([]certificatesv1.CertificateSigningRequestCondition, error) {
 		err := management.Client.Get(ctx, client.ObjectKeyFromObject(csr), csr)
 		return csr.Status.Conditions, err
@@ -125,9 +131,17 @@ var _ = Describe("Confinement", Ordered, ContinueOnFailure, func() {
 		Entry("more in its subject", "only its common name", func(r *certificateRequest) { r.subject.OrganizationalUnit = []string{"x"} }),
 		Entry("a server's name", "no alternative names", func(r *certificateRequest) { r.dnsNames = []string{"kubernetes"} }),
 		Entry("a server's usage", "only usage", func(r *certificateRequest) { r.spec.Usages = append(r.spec.Usages, certificatesv1.UsageServerAuth) }),
-		Entry("another signer", "signer must be", func(r *certificateRequest) { r.spec.SignerName = "example.com/other" }),
 		Entry("decades", "at most ten years", func(r *certificateRequest) { r.spec.ExpirationSeconds = new(int32(1 << 30)) }),
 	)
+
+	It("leaves a token's request to another signer pending", func(ctx context.Context) {
+		csr := createRequest(ctx, asToken, s, "spoilt", func(r *certificateRequest) { r.spec.SignerName = "example.com/other" })
+		// One worker takes requests in order, so the first has been seen once a later one is answered.
+		submitRequest(ctx, asToken, s, "later", func(*certificateRequest) {})
+		Expect(management.Client.Get(ctx, client.ObjectKeyFromObject(csr), csr)).To(Succeed())
+		Expect(csr.Status.Conditions).To(BeEmpty())
+		Expect(s.Host(ctx, "spoilt")).Error().To(scene.BeNotFound())
+	})
 
 	It("ends a deleted host's access, even when its name enrols again", func(ctx context.Context) {
 		node1.Stop()

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -59,6 +60,12 @@ var _ = DescribeTable("A host joins, is given back and is claimed again", func(c
 	}
 	s := newScene(ctx, options)
 	host := enrol(ctx, s, 1, gpuHost())[0]
+	if separate {
+		namesake := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name}, Spec: corev1.NodeSpec{ProviderID: "byoh://" + host.Name}}
+		Expect(management.Client.Create(ctx, namesake)).To(Succeed())
+		// This fails if a release has deleted the management cluster's Node of the same name.
+		DeferCleanup(func(ctx context.Context) error { return management.Client.Delete(ctx, namesake) })
+	}
 	idle := must(host.Files())
 	joinStatus := watchJoinStatus(s)
 	applyPool(ctx, s)
