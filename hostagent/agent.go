@@ -153,6 +153,7 @@ func (a *agent) serve(ctx context.Context, changed <-chan struct{}) error {
 		switch err := a.sync(ctx); {
 		case errors.Is(err, errRenewed):
 			return err
+		case errors.Is(err, context.Canceled) && ctx.Err() != nil: // The agent is stopping.
 		case err != nil:
 			if err.Error() != logged {
 				klog.FromContext(ctx).Error(err, "The host is not yet as its ByoHost asks")

@@ -33,8 +33,8 @@ func (a *agent) sync(ctx context.Context) error {
 		return renewalErr
 	}
 	failure := a.act(ctx, host)
-	if ctx.Err() != nil {
-		return nil
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	return errors.Join(renewalErr, failure, a.report(ctx, failure))
 }

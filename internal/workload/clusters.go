@@ -21,7 +21,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/certrequest"
 )
 
-// NodeUserPrefix, followed by a Node's name, is the user that its kubelet is.
+// NodeUserPrefix and a Node's name make the user that its kubelet is.
 const NodeUserPrefix = "system:node:"
 
 // PendingForNodeField indexes a workload cluster's pending certificate requests by the Node they ask to be.

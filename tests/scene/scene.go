@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -119,10 +120,7 @@ func (s *Scene) Apply(ctx context.Context, manifests string) (string, error) {
 func (s *Scene) Enrolment(ctx context.Context, extraSpec ...string) ([]byte, error) {
 	manifest := fmt.Sprintf("apiVersion: %s\nkind: BootstrapKubeconfig\nmetadata:\n  name: %s\nspec:\n  apiserver: %q\n  certificate-authority-data: %q\n",
 		infrav1.GroupVersion, EnrolmentName, s.Lab.Server, base64.StdEncoding.EncodeToString(s.Lab.CA))
-	for _, line := range extraSpec {
-		manifest += "  " + line + "\n"
-	}
-	if _, err := s.Apply(ctx, manifest); err != nil {
+	if _, err := s.Apply(ctx, manifest+"  "+strings.Join(extraSpec, "\n  ")); err != nil {
 		return nil, err
 	}
 	var file string

@@ -18,7 +18,7 @@ const (
 	UninstallScriptKey = "uninstall"
 )
 
-// InstallationProxyKey, in a join Secret, holds the installation's Proxy as JSON.
+// InstallationProxyKey holds, in a join Secret, the installation's Proxy as JSON.
 const InstallationProxyKey = "installation-proxy"
 
 // Annotations of an installer config, ours or a third party's.

@@ -6,7 +6,7 @@ const (
 	// K8sInstallerConfigFinalizer was set by earlier providers. We only remove it.
 	K8sInstallerConfigFinalizer = "k8sinstallerconfig.infrastructure.cluster.x-k8s.io"
 
-	// BundleRepoOnline, as a bundleRepo, asks for each project's own release in place of a bundle.
+	// BundleRepoOnline as a bundleRepo asks for each project's own release in place of a bundle.
 	BundleRepoOnline = "online"
 	// BundleTypeK8s is the only bundleType.
 	BundleTypeK8s = "k8s"

@@ -22,7 +22,7 @@ const (
 	// AttachedByoMachineLabel mirrors a host's claim as <namespace>.<name>, shortened past 63 characters.
 	AttachedByoMachineLabel = "byoh.infrastructure.cluster.x-k8s.io/byomachine-name"
 
-	// SharedLabel, set to true on a ByoHost, lets machines of every namespace claim it.
+	// SharedLabel lets machines of every namespace claim a ByoHost on which it is true.
 	SharedLabel = "fromzero.cluster.x-k8s.io/shared"
 
 	// ManagedLabel marks the Secrets and roles that the manager made. It caches no others.

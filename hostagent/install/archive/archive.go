@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// MaxBytes and MaxEntries bound all that is unpacked into one folder.
-	MaxBytes   = 4 << 30
+	// MaxBytes bounds all that is unpacked into one folder.
+	MaxBytes = 4 << 30
+	// MaxEntries bounds its files and folders.
 	MaxEntries = 10_000
 
 	// maxDepth bounds the folders that one entry can imply.

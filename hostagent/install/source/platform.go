@@ -45,7 +45,7 @@ func ReadPlatform(sys system.System) (Platform, error) {
 		fields[match[1]] = strings.TrimSpace(match[2])
 	}
 	platform := Platform{ID: fields["ID"], Version: fields["VERSION_ID"], Arch: runtime.GOARCH}
-	for _, relative := range strings.Fields(fields["ID"] + " " + fields["ID_LIKE"]) {
+	for relative := range strings.FieldsSeq(fields["ID"] + " " + fields["ID_LIKE"]) {
 		switch relative {
 		case "debian", "ubuntu":
 			platform.Family = Debian
