@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +44,8 @@ type ClusterOptions struct {
 	Dir string
 	// Address is where the API server listens, and what it advertises. The default is loopback.
 	Address netip.Addr
+	// APIServerArgs follow the lab's own arguments to the API server.
+	APIServerArgs []string
 }
 
 // A Cluster is a Kubernetes control plane with no nodes. It has none of kubeadm's
@@ -55,6 +56,8 @@ type Cluster struct {
 	// Server is the API server's URL, and CA the PEM certificate that vouches for it.
 	Server string
 	CA     []byte
+	// Etcd is the URL of the API server's store.
+	Etcd string
 
 	// These act as an administrator. The client has no cache and no rate limit.
 	Config         *rest.Config
@@ -62,9 +65,10 @@ type Cluster struct {
 	Kubeconfig     []byte
 	KubeconfigPath string
 
+	options   ClusterOptions
 	endpoint  netip.AddrPort
 	authority *authority
-	temporary bool
+	apiServer *process.Process
 
 	mu        sync.Mutex
 	processes []*process.Process
@@ -72,11 +76,11 @@ type Cluster struct {
 
 // StartCluster starts a bare cluster. The context bounds only the start; the cluster runs until Stop.
 func StartCluster(ctx context.Context, opts ClusterOptions) (*Cluster, error) {
-	c, err := newCluster(opts.Dir)
+	c, err := newCluster(opts)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.startAPI(ctx, cmp.Or(opts.Address, loopback)); err != nil {
+	if err := c.startAPI(ctx); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
 	if err := c.startControllers(ctx); err != nil {
@@ -85,12 +89,12 @@ func StartCluster(ctx context.Context, opts ClusterOptions) (*Cluster, error) {
 	return c, nil
 }
 
-func newCluster(dir string) (c *Cluster, err error) {
-	c = &Cluster{temporary: dir == ""}
-	if c.temporary {
+func newCluster(opts ClusterOptions) (c *Cluster, err error) {
+	c = &Cluster{options: opts}
+	if opts.Dir == "" {
 		c.Dir, err = os.MkdirTemp("", "fromzero-lab-")
 	} else {
-		c.Dir, err = filepath.Abs(dir)
+		c.Dir, err = filepath.Abs(opts.Dir)
 	}
 	if err != nil {
 		return nil, err
@@ -106,7 +110,7 @@ func (c *Cluster) Stop() error {
 		p.Kill()
 	}
 	c.processes = nil
-	if c.temporary {
+	if c.options.Dir == "" {
 		return os.RemoveAll(c.Dir)
 	}
 	return os.RemoveAll(c.path("etcd"))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -82,9 +83,14 @@ func (l *Lab) startProvider(ctx context.Context, p *provider) error {
 	if err != nil {
 		return err
 	}
-	gates := append([]string{"MachinePool=true", "ClusterTopology=true"}, l.opts.FeatureGates...)
+	gates := append([]string{"MachinePool=true", "ClusterTopology=true", "ReconcilerRateLimiting=false"}, l.opts.FeatureGates...)
+	watched := metav1.NamespaceAll
+	if l.opts.IdleClusterAPI {
+		watched = metav1.NamespacePublic
+	}
 	controller, err := l.run(ctx, p.tool,
 		"--kubeconfig="+kubeconfig,
+		"--namespace="+watched,
 		"--feature-gates="+strings.Join(gates, ","),
 		// Cluster API takes no address for its webhooks: of all the lab's ports, only these are not loopback's alone.
 		fmt.Sprint("--webhook-port=", p.webhooks.Port()),

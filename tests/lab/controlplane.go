@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -30,8 +31,8 @@ var kubeControllers = []string{
 }
 
 // startAPI starts etcd and the API server, and fills in the administrator's access.
-func (c *Cluster) startAPI(ctx context.Context, address netip.Addr) (err error) {
-	if c.endpoint, err = reservePort(address); err != nil {
+func (c *Cluster) startAPI(ctx context.Context) (err error) {
+	if c.endpoint, err = reservePort(cmp.Or(c.options.Address, loopback)); err != nil {
 		return err
 	}
 	if c.authority, err = newAuthority(c.path("pki", "ca")); err != nil {
@@ -41,11 +42,16 @@ func (c *Cluster) startAPI(ctx context.Context, address netip.Addr) (err error) 
 	if err := c.makeAdministrator(); err != nil {
 		return err
 	}
-	etcdURL, err := c.startEtcd(ctx)
-	if err != nil {
+	if c.Etcd, err = c.startEtcd(ctx); err != nil {
 		return err
 	}
-	return c.startAPIServer(ctx, etcdURL)
+	return c.startAPIServer(ctx)
+}
+
+// RestartAPIServer kills the API server, and waits until another is ready at its address.
+func (c *Cluster) RestartAPIServer(ctx context.Context) error {
+	c.apiServer.Kill()
+	return c.startAPIServer(ctx)
 }
 
 func (c *Cluster) makeAdministrator() error {
@@ -87,7 +93,7 @@ func (c *Cluster) startEtcd(ctx context.Context) (url string, err error) {
 	return url, etcd.Await(ctx, answersOK(http.DefaultClient, url+"/readyz"))
 }
 
-func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
+func (c *Cluster) startAPIServer(ctx context.Context) error {
 	address := c.endpoint.Addr()
 	serving, err := c.authority.issueServer(c.path("pki", "kube-apiserver"), address, serviceRange.Addr().Next())
 	if err != nil {
@@ -102,7 +108,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
 		return err
 	}
 	args := []string{
-		"--etcd-servers=" + etcdURL,
+		"--etcd-servers=" + c.Etcd,
 		"--bind-address=" + address.String(),
 		"--advertise-address=" + address.String(),
 		fmt.Sprint("--secure-port=", c.endpoint.Port()),
@@ -124,15 +130,14 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
 	if address.IsLoopback() {
 		args = append(args, "--endpoint-reconciler-type=none") // A Service cannot point at loopback.
 	}
-	apiServer, err := c.run(ctx, tools.APIServer, args...)
-	if err != nil {
+	if c.apiServer, err = c.run(ctx, tools.APIServer, append(args, c.options.APIServerArgs...)...); err != nil {
 		return err
 	}
 	httpClient, err := rest.HTTPClientFor(c.Config)
 	if err != nil {
 		return err
 	}
-	return apiServer.Await(ctx, answersOK(httpClient, c.Server+"/readyz"))
+	return c.apiServer.Await(ctx, answersOK(httpClient, c.Server+"/readyz"))
 }
 
 func (c *Cluster) tokenKeyFile() string { return c.path("pki", "service-accounts.key") }

@@ -8,17 +8,14 @@
 package lab
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"net/netip"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
 )
 
@@ -31,7 +28,10 @@ type Options struct {
 	// Manifests are files or folders to apply before any controller starts, such as another provider's CRDs.
 	Manifests []string
 	// FeatureGates are Cluster API's, as "Name=true". MachinePool and ClusterTopology are on already.
+	// ReconcilerRateLimiting is off: it makes each object wait a second between two of its steps.
 	FeatureGates []string
+	// IdleClusterAPI leaves Cluster API's webhooks on, and gives its controllers nothing to watch.
+	IdleClusterAPI bool
 	// Kubeadm also runs Cluster API's kubeadm bootstrap and control plane controllers,
 	// which `make host-tools` provides.
 	Kubeadm bool
@@ -47,12 +47,12 @@ type Lab struct {
 	// AutoscalerClient acts as Cluster Autoscaler, under the RBAC in examples/autoscaler-rbac.yaml.
 	AutoscalerClient client.Client
 
-	opts            Options
-	checkout        string
-	providers       []*provider
-	managerWebhooks netip.AddrPort
-	managerMetrics  netip.AddrPort
-	manager         *process.Process
+	// Manager is the replica whose webhooks the API server calls.
+	Manager *Replica
+
+	opts      Options
+	checkout  string
+	providers []*provider
 }
 
 // Start starts a lab. The context bounds only the start; the lab runs until Stop.
@@ -61,7 +61,7 @@ func Start(ctx context.Context, opts Options) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := newCluster(opts.Dir)
+	cluster, err := newCluster(opts.ClusterOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func Start(ctx context.Context, opts Options) (*Lab, error) {
 func (l *Lab) start(ctx context.Context) error {
 	var fromzero []client.Object
 	err := together(ctx,
-		func(ctx context.Context) error { return l.startAPI(ctx, cmp.Or(l.opts.Address, loopback)) },
+		l.startAPI,
 		l.eachProvider(readManifests),
 		func(ctx context.Context) (err error) {
 			fromzero, err = kustomize(ctx, l.checkout, "config/default")
@@ -96,12 +96,12 @@ func (l *Lab) start(ctx context.Context) error {
 }
 
 func (l *Lab) installAll(ctx context.Context, fromzero []client.Object) (err error) {
-	if l.managerWebhooks, err = reservePort(loopback); err != nil {
+	if l.Manager, err = l.NewReplica(); err != nil {
 		return err
 	}
 	err = together(ctx,
 		l.eachProvider(l.installProvider),
-		func(ctx context.Context) error { return l.install(ctx, fromzero, l.managerWebhooks) },
+		func(ctx context.Context) error { return l.install(ctx, fromzero, l.Manager.webhooks) },
 		func(ctx context.Context) error {
 			return l.apply(ctx, append([]string{l.autoscalerRBAC()}, l.opts.Manifests...)...)
 		},

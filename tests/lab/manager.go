@@ -3,23 +3,41 @@ package lab
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
+	"net/netip"
 	"path/filepath"
+	"slices"
+	"syscall"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
 )
 
 // ManagerAccount is the ServiceAccount that the manager runs as.
 var ManagerAccount = client.ObjectKey{Namespace: "byoh-system", Name: "byoh-controller-manager"}
 
-// StartManager starts the manager again after StopManager, and waits until it is ready.
-func (l *Lab) StartManager(ctx context.Context) error {
-	if l.manager != nil {
+// A Replica is one copy of the manager. It is not safe for concurrent use.
+type Replica struct {
+	lab               *Lab
+	webhooks, metrics netip.AddrPort
+	process           *process.Process
+}
+
+// NewReplica returns a further copy of the manager, not yet started. It stands for election, but the API
+// server calls only the webhooks of the lab's own. All write to one log.
+func (l *Lab) NewReplica() (*Replica, error) {
+	webhooks, err := reservePort(loopback)
+	return &Replica{lab: l, webhooks: webhooks}, err
+}
+
+// Start starts the replica, and waits until it is ready. Any arguments override the lab's.
+func (r *Replica) Start(ctx context.Context, args ...string) error {
+	if r.Running() {
 		return errors.New("the manager is running already")
 	}
+	l := r.lab
 	kubeconfig, err := l.serviceAccountKubeconfig(ctx, ManagerAccount)
 	if err != nil {
 		return err
@@ -32,43 +50,54 @@ func (l *Lab) StartManager(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if l.managerMetrics, err = reservePort(loopback); err != nil {
+	if r.metrics, err = reservePort(loopback); err != nil {
 		return err
 	}
-	args := append([]string{
+	own := []string{
 		"--kubeconfig=" + kubeconfig,
-		"--webhook-bind-address=" + l.managerWebhooks.String(),
+		"--webhook-bind-address=" + r.webhooks.String(),
 		"--webhook-cert-dir=" + filepath.Dir(serving.certFile),
 		"--health-probe-bind-address=" + health.String(),
-		"--metrics-addr=" + l.managerMetrics.String(),
+		"--metrics-addr=" + r.metrics.String(),
 		"--enable-leader-election",
 		"--leader-election-namespace=" + ManagerAccount.Namespace,
-	}, l.opts.ManagerArgs...)
-	if l.manager, err = l.run(ctx, tools.Manager, args...); err != nil {
+	}
+	if r.process, err = l.run(ctx, tools.Manager, slices.Concat(own, l.opts.ManagerArgs, args)...); err != nil {
 		return err
 	}
-	return l.manager.Await(ctx, answersOK(http.DefaultClient, "http://"+health.String()+"/readyz"))
+	return r.process.Await(ctx, answersOK(http.DefaultClient, "http://"+health.String()+"/readyz"))
 }
 
-// StopManager ends the manager as kubelet would. Its webhooks stay registered, as in an outage.
-func (l *Lab) StopManager() {
-	if l.manager != nil {
-		l.manager.Stop()
-		l.manager = nil
+// Running is false before Start, and once the replica has ended, as it does when it loses the lead.
+func (r *Replica) Running() bool { return r.process != nil && r.process.Running() }
+
+// PID is the replica's process ID.
+func (r *Replica) PID() int { return r.process.PID() }
+
+// Stop ends the replica as kubelet would. Its webhooks stay registered, as in an outage.
+func (r *Replica) Stop() {
+	if r.process != nil {
+		r.process.Stop()
 	}
 }
 
-// ManagerMetrics returns the manager's /metrics page.
-func (l *Lab) ManagerMetrics(ctx context.Context) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+l.managerMetrics.String()+"/metrics", nil)
-	if err != nil {
-		return "", err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
-	return string(page), err
+// Kill ends the replica with no chance to hand over the lead.
+func (r *Replica) Kill() { r.process.Kill() }
+
+// Freeze suspends the replica, as a paused VM would, until thaw is called.
+func (r *Replica) Freeze() (thaw func()) {
+	r.process.Signal(syscall.SIGSTOP)
+	return func() { r.process.Signal(syscall.SIGCONT) }
 }
+
+// Leads reports whether the replica believes that it has won the election.
+func (r *Replica) Leads(ctx context.Context) bool {
+	metrics, err := r.Metrics(ctx)
+	return err == nil && metrics.Sum("leader_election_master_status", nil) > 0
+}
+
+// StartManager starts the lab's own replica again after StopManager.
+func (l *Lab) StartManager(ctx context.Context) error { return l.Manager.Start(ctx) }
+
+// StopManager stops the lab's own replica.
+func (l *Lab) StopManager() { l.Manager.Stop() }

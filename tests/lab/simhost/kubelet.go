@@ -51,15 +51,16 @@ func newKubelet(host *Host, command []string) *kubelet {
 }
 
 func (k *kubelet) run(ctx context.Context) error {
-	if err := k.bootstrap(ctx); err != nil {
-		return fmt.Errorf("TLS bootstrap: %w", err)
-	}
-	node, err := k.node()
+	// systemd would start a failed kubelet again.
+	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		err := k.register(ctx)
+		if err != nil && ctx.Err() == nil {
+			klog.FromContext(ctx).Error(err, "Registering")
+		}
+		return err == nil, nil
+	})
 	if err != nil {
 		return err
-	}
-	if _, err := k.api.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("registering: %w", err)
 	}
 	go wait.UntilWithContext(ctx, k.runPods, time.Second)
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
@@ -67,6 +68,22 @@ func (k *kubelet) run(ctx context.Context) error {
 			klog.FromContext(ctx).Error(err, "Posting the Node's status")
 		}
 	}, statusInterval)
+	return nil
+}
+
+func (k *kubelet) register(ctx context.Context) error {
+	if k.api == nil {
+		if err := k.bootstrap(ctx); err != nil {
+			return fmt.Errorf("TLS bootstrap: %w", err)
+		}
+	}
+	node, err := k.node()
+	if err != nil {
+		return err
+	}
+	if _, err := k.api.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
 	return nil
 }
 

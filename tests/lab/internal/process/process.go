@@ -87,7 +87,7 @@ func (p *Process) Await(ctx context.Context, check func(context.Context) error) 
 
 // Stop asks the process to end, kills it if it takes too long, and returns when it is gone.
 func (p *Process) Stop() {
-	_ = p.cmd.Process.Signal(syscall.SIGTERM) // Fails only if it has ended already.
+	p.Signal(syscall.SIGTERM)
 	select {
 	case <-p.exited:
 	case <-time.After(stopTimeout):
@@ -97,9 +97,17 @@ func (p *Process) Stop() {
 
 // Kill ends the process at once and returns when it is gone.
 func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill() // Fails only if it has ended already.
+	p.Signal(os.Kill)
 	<-p.exited
 }
+
+// Signal sends a signal, unless the process has ended.
+func (p *Process) Signal(signal os.Signal) {
+	_ = p.cmd.Process.Signal(signal)
+}
+
+// PID is the process's ID.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
 
 // Running reports whether the process is still there.
 func (p *Process) Running() bool {
