@@ -16,18 +16,19 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = Describe("The agent", func() {
 	It("takes over a Node that another provider joined, with no restart of kubelet, and can release it", func(ctx context.Context) {
-		s := newScene(ctx, scene.Options{})
+		s := suite.NewScene(ctx, management, scene.Options{})
 		host := boot(ctx)
 		providerID := "byoh://" + host.Name + "/x7k2pq"
 		Expect(host.WriteFile(ctx, "/etc/kubernetes/kubelet.conf", management.Kubeconfig, 0o600)).To(Succeed())
 		Expect(host.WriteFile(ctx, "/var/lib/kubelet/config.yaml", []byte(testhost.KubeletConfig), 0o600)).To(Succeed())
 		Expect(host.StartService(ctx, "kubelet.service", "kubelet",
 			"--kubeconfig=/etc/kubernetes/kubelet.conf", "--config=/var/lib/kubelet/config.yaml", "--provider-id="+providerID)).To(Succeed())
-		kubelet := must(host.Exec(ctx, "systemctl", "show", "--property=MainPID", "kubelet"))
+		kubelet := suite.Must(host.Exec(ctx, "systemctl", "show", "--property=MainPID", "kubelet"))
 		Expect(s.PlantEarlierClaim(ctx, host.Name, providerID)).To(Succeed())
 
 		By("installing itself as a service, with the flags of an earlier agent's unit")
@@ -37,42 +38,42 @@ var _ = Describe("The agent", func() {
 				"--namespace", s.Namespace, "--label", "a=b,c=d", "--skip-installation", "--downloadpath", "/srv/50% of $HOME",
 				"--metricsbindaddress", "127.0.0.1:8080", "--certExpiryDuration", "86400", "--feature-gates", "", "-v", "2")
 		}
-		Expect(host.WriteFile(ctx, "/root/bootstrap.conf", must(s.Enrolment(ctx)), 0o600)).To(Succeed())
+		Expect(host.WriteFile(ctx, "/root/bootstrap.conf", suite.Must(s.Enrolment(ctx)), 0o600)).To(Succeed())
 		Expect(install()).Error().To(MatchError(ContainSubstring("spec.readmitHosts")))
-		Expect(host.WriteFile(ctx, "/root/bootstrap.conf", must(s.Enrolment(ctx, "readmitHosts: true")), 0o600)).To(Succeed())
+		Expect(host.WriteFile(ctx, "/root/bootstrap.conf", suite.Must(s.Enrolment(ctx, "readmitHosts: true")), 0o600)).To(Succeed())
 		Expect(install()).To(ContainSubstring("is running"))
-		awaitState(ctx, s, host, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 		Expect(host.Exec(ctx, "sh", "-c", `tr '\0' '\n' </proc/$(pidof byoh-hostagent)/cmdline`)).To(ContainSubstring("\n--downloadpath=/srv/50% of $HOME\n"))
 		Expect(host.Exec(ctx, "busybox", "wget", "-qO-", "http://127.0.0.1:8080/metrics")).To(ContainSubstring("process_resident_memory_bytes"))
 		Eventually(ctx, s.Machines).Should(ConsistOf(And(HaveField("Spec.ProviderID", providerID), scene.HaveCondition("Ready", "True"))))
 		Expect(host.Exec(ctx, "systemctl", "show", "--property=MainPID", "kubelet")).To(Equal(kubelet))
 
 		By("releasing the host, and joining it anew")
-		must(s.Kubectl(ctx, "delete", "machines", "--all"))
-		awaitState(ctx, s, host, infrav1.HostReady)
+		suite.Must(s.Kubectl(ctx, "delete", "machines", "--all"))
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		Expect(host.Exec(ctx, "find", "/etc/kubernetes", "/var/lib/kubelet", "-mindepth", "1")).To(BeEmpty())
 		applyPool(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		awaitState(ctx, s, host, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 	})
 
 	It("runs kube-proxy under an identity of its own, and removes its rules but not the operator's", func(ctx context.Context) {
-		s := newScene(ctx, scene.Options{})
+		s := suite.NewScene(ctx, management, scene.Options{})
 		host := boot(ctx)
 		Expect(host.CopyKubeProxy(ctx)).To(Succeed())
-		must(host.Exec(ctx, "iptables", "-A", "INPUT", "-p", "tcp", "--dport", "23", "-j", "DROP"))
-		Expect(host.StartAgent(ctx, must(s.Enrolment(ctx)), "--skip-installation", "--label", "purpose=gpu")).To(Succeed())
-		awaitState(ctx, s, host, infrav1.HostReady)
-		idle := must(host.Listing(ctx))
+		suite.Must(host.Exec(ctx, "iptables", "-A", "INPUT", "-p", "tcp", "--dport", "23", "-j", "DROP"))
+		Expect(host.StartAgent(ctx, suite.Must(s.Enrolment(ctx)), "--skip-installation", "--label", "purpose=gpu")).To(Succeed())
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
+		idle := suite.Must(host.Listing(ctx))
 		applyPool(ctx, s)
 
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
 		Eventually(ctx, host.Exec).WithArguments("iptables-save").Should(ContainSubstring(`"default/kubernetes:https cluster IP"`))
-		asProxy := clientFor(must(host.Exec(ctx, "cat", infrav1.KubeProxyKubeconfigFile)))
+		asProxy := clientFor(suite.Must(host.Exec(ctx, "cat", infrav1.KubeProxyKubeconfigFile)))
 		Expect(whoAmI(ctx, asProxy)).To(Equal("system:serviceaccount:kube-system:fromzero-kube-proxy"))
 
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
-		awaitState(ctx, s, host, infrav1.HostReady)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		expectListing(ctx, host, idle)
 		Expect(strings.Join(idle, "\n")).To(ContainSubstring("--dport 23 -j DROP"))
 		Eventually(func() error { _, err := whoAmI(ctx, asProxy); return err }).Should(MatchError(ContainSubstring("Unauthorized")))
@@ -81,7 +82,7 @@ var _ = Describe("The agent", func() {
 
 func clientFor(kubeconfig string) client.Client {
 	GinkgoHelper()
-	return must(client.New(must(clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))), client.Options{Scheme: lab.Scheme}))
+	return suite.Must(client.New(suite.Must(clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))), client.Options{Scheme: lab.Scheme}))
 }
 
 func whoAmI(ctx context.Context, as client.Client) (string, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 const kubeletEnabled = "/etc/systemd/system/multi-user.target.wants/kubelet.service"
@@ -36,13 +37,13 @@ func killAt(ctx context.Context, host *testhost.Host, cause func(), steps ...str
 	phases := make(chan string, 1)
 	go func() {
 		defer GinkgoRecover()
-		phases <- must(host.Exec(ctx, append([]string{"timeout", "170", "bash", "-c", killer, "killer"}, steps...)...))
+		phases <- suite.Must(host.Exec(ctx, append([]string{"timeout", "170", "bash", "-c", killer, "killer"}, steps...)...))
 	}()
 	Eventually(ctx, host.Exec).WithArguments("rm", "/run/killer-armed").Should(BeEmpty())
 	cause()
 	var output string
 	Eventually(phases).Should(Receive(&output))
-	must(host.Exec(ctx, "rm", "-f", "/run/killer-armed"))
+	suite.Must(host.Exec(ctx, "rm", "-f", "/run/killer-armed"))
 	return strings.Fields(strings.ReplaceAll(output, `"`, ""))
 }
 
@@ -87,10 +88,10 @@ var _ = Describe("A host that is interrupted", func() {
 		return func() { Expect(s.Scale(ctx, "gpu", replicas)).To(Succeed()) }
 	}
 	BeforeEach(func(ctx context.Context) {
-		s = newScene(ctx, scene.Options{})
+		s = suite.NewScene(ctx, management, scene.Options{})
 		host = enrol(ctx, s, 0)
 		Expect(host.WriteFile(ctx, "/srv/data/file", []byte("expected\n"), 0o644)).To(Succeed())
-		idle = must(host.Listing(ctx))
+		idle = suite.Must(host.Listing(ctx))
 		applyPool(ctx, s)
 	})
 
@@ -100,46 +101,46 @@ var _ = Describe("A host that is interrupted", func() {
 			"[ -L "+kubeletEnabled+" ]", "[ -e /var/lib/kubelet/pki ]")
 		AddReportEntry("the join was killed in", phases)
 		Expect(phases).To(And(HaveLen(5), ContainElement("Joining")))
-		awaitState(ctx, s, host, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 
-		must(s.Apply(ctx, podWithVolume))
+		suite.Must(s.Apply(ctx, podWithVolume))
 		Eventually(ctx, host.Exec).WithArguments("cat", "/srv/data/file").Should(Equal("precious\n"))
 		Expect(host.Exec(ctx, "cat", "/proc/1/mounts")).To(ContainSubstring("/volumes/kubernetes.io~local-volume/data"))
-		must(s.Kubectl(ctx, "annotate", "machines", "--all", clusterv1.ExcludeNodeDrainingAnnotation+"="))
+		suite.Must(s.Kubectl(ctx, "annotate", "machines", "--all", clusterv1.ExcludeNodeDrainingAnnotation+"="))
 
 		phases = killAt(ctx, host, scale(ctx, 0),
 			`[[ $(<`+journal.File+`) == *Releasing* ]]`, "[ ! -L "+kubeletEnabled+" ]", "[ ! -e /sys/class/net/cni0 ]",
 			"[ ! -e /etc/kubernetes ]", "[ ! -e /var/lib/kubelet ]", "[ ! -e "+join.KubeletDropIn+" ]")
 		AddReportEntry("the release was killed in", phases)
 		Expect(phases).To(And(HaveLen(6), ContainElement("Releasing")))
-		awaitState(ctx, s, host, infrav1.HostReady)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		Expect(host.Exec(ctx, "cat", "/srv/data/file")).To(Equal("precious\n"))
 		expectListing(ctx, host, idle)
 	})
 
 	It("finishes a join and a release over a power cut in each, and stays a Node over one between", func(ctx context.Context) {
 		// The agent must not come back before the power goes.
-		hold := func() { must(host.Exec(ctx, "chmod", "-x", "/usr/local/bin/byoh-hostagent")) }
+		hold := func() { suite.Must(host.Exec(ctx, "chmod", "-x", "/usr/local/bin/byoh-hostagent")) }
 		powerCycle := func() {
-			must(host.Exec(ctx, "sh", "-c", "systemctl stop byoh-hostagent; chmod +x /usr/local/bin/byoh-hostagent"))
+			suite.Must(host.Exec(ctx, "sh", "-c", "systemctl stop byoh-hostagent; chmod +x /usr/local/bin/byoh-hostagent"))
 			Expect(host.PowerCycle(ctx)).To(Succeed())
 		}
 		hold()
 		killAt(ctx, host, scale(ctx, 1), "[ -e "+join.KubeletDropIn+" ]")
 		powerCycle()
-		awaitState(ctx, s, host, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 
-		node := must(s.Node(ctx, host.Name))
+		node := suite.Must(s.Node(ctx, host.Name))
 		Expect(host.PowerCycle(ctx)).To(Succeed())
-		must(s.StartGPUWorkload(ctx, testhost.Image))
+		suite.Must(s.StartGPUWorkload(ctx, testhost.Image))
 		Eventually(ctx, s.Pods).Should(runningOn(host))
 		Expect(s.Node(ctx, host.Name)).To(HaveField("UID", node.UID))
 
-		must(s.Kubectl(ctx, "annotate", "machines", "--all", clusterv1.ExcludeNodeDrainingAnnotation+"="))
+		suite.Must(s.Kubectl(ctx, "annotate", "machines", "--all", clusterv1.ExcludeNodeDrainingAnnotation+"="))
 		hold()
 		Expect(killAt(ctx, host, scale(ctx, 0), `[[ $(<`+journal.File+`) == *Releasing* ]]`)).To(ConsistOf("Releasing"))
 		powerCycle()
-		awaitState(ctx, s, host, infrav1.HostReady)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		expectListing(ctx, host, idle)
 	})
 })

@@ -12,37 +12,37 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = It("Hosts and claims survive clusterctl move, and agents follow", func(ctx context.Context) {
-	old := newScene(ctx, scene.Options{})
+	old := suite.NewScene(ctx, management, scene.Options{})
 	claimed, idle := enrol(ctx, old, 0), enrol(ctx, old, 0)
 	applyPool(ctx, old)
 	Expect(old.Scale(ctx, "gpu", 1)).To(Succeed())
 	Eventually(ctx, old.Machines).Should(ConsistOf(scene.HaveCondition("Ready", "True")))
-	claim := must(old.Host(ctx, claimed.Name)).Spec.Claim
-	kubelet := must(claimed.Exec(ctx, "systemctl", "show", "--property=MainPID", "kubelet"))
+	claim := suite.Must(old.Host(ctx, claimed.Name)).Spec.Claim
+	kubelet := suite.Must(claimed.Exec(ctx, "systemctl", "show", "--property=MainPID", "kubelet"))
 
-	target := must(lab.Start(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}}))
-	DeferCleanup(target.Stop)
+	target := suite.StartLab(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}})
 	Expect(management.Move(ctx, old.Namespace, target)).To(Succeed())
 	s := &scene.Scene{Lab: target, Workload: old.Workload, Namespace: old.Namespace}
 	Expect(s.Hosts(ctx)).To(HaveLen(2))
 	Eventually(ctx, s.Machines).Should(ConsistOf(And(HaveField("Name", claim.Machine), scene.HaveCondition("Ready", "True"))))
 
 	By("pointing the agents at the new cluster")
-	file := must(s.Enrolment(ctx, "readmitHosts: true"))
+	file := suite.Must(s.Enrolment(ctx, "readmitHosts: true"))
 	for _, host := range []*testhost.Host{claimed, idle} {
 		Expect(host.WriteFile(ctx, "/root/new.conf", file, 0o600)).To(Succeed())
-		must(host.Exec(ctx, "env", "HOME=/root", "byoh-hostagent", "install-service", "--re-enrol", "--bootstrap-kubeconfig=/root/new.conf", "--skip-installation"))
+		suite.Must(host.Exec(ctx, "env", "HOME=/root", "byoh-hostagent", "install-service", "--re-enrol", "--bootstrap-kubeconfig=/root/new.conf", "--skip-installation"))
 	}
-	awaitState(ctx, s, idle, infrav1.HostReady)
-	awaitState(ctx, s, claimed, infrav1.HostInUse)
+	suite.AwaitState(ctx, s, idle.Name, infrav1.HostReady)
+	suite.AwaitState(ctx, s, claimed.Name, infrav1.HostInUse)
 	Expect(s.Host(ctx, claimed.Name)).To(HaveField("Spec.Claim.ID", claim.ID))
 	Expect(claimed.Exec(ctx, "systemctl", "show", "--property=MainPID", "kubelet")).To(Equal(kubelet))
 
 	Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
-	awaitState(ctx, s, claimed, infrav1.HostReady)
+	suite.AwaitState(ctx, s, claimed.Name, infrav1.HostReady)
 	Expect(s.Node(ctx, claimed.Name)).Error().To(scene.BeNotFound())
 	Expect(claimed.Listing(ctx)).NotTo(ContainElement(ContainSubstring("/var/lib/kubelet/pki")))
 })

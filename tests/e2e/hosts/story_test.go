@@ -16,18 +16,19 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = DescribeTable("A group goes from zero to a running GPU pod and back", func(ctx context.Context, options scene.Options) {
-	s := newScene(ctx, options)
+	s := suite.NewScene(ctx, management, options)
 	host := enrol(ctx, s, 0)
-	Expect(must(s.Host(ctx, host.Name)).Labels).To(HaveKeyWithValue(infrav1.GPUCountLabel, "1"))
-	idle := must(host.Listing(ctx))
+	Expect(suite.Must(s.Host(ctx, host.Name)).Labels).To(HaveKeyWithValue(infrav1.GPUCountLabel, "1"))
+	idle := suite.Must(host.Listing(ctx))
 	applyPool(ctx, s)
-	must(s.StartGPUWorkload(ctx, testhost.Image))
+	suite.Must(s.StartGPUWorkload(ctx, testhost.Image))
 	resize := func(replicas int32) {
 		GinkgoHelper()
-		Expect(management.ScaleAsAutoscaler(ctx, must(s.Group(ctx, "gpu")), replicas)).To(Equal(replicas))
+		Expect(management.ScaleAsAutoscaler(ctx, suite.Must(s.Group(ctx, "gpu")), replicas)).To(Equal(replicas))
 	}
 
 	By("0→1")
@@ -35,11 +36,11 @@ var _ = DescribeTable("A group goes from zero to a running GPU pod and back", fu
 	Eventually(ctx, s.Pods).Should(runningOn(host))
 	Eventually(ctx, s.Machines).Should(ConsistOf(HaveField("Status.NodeRef.Name", host.Name)))
 	Expect(s.Node(ctx, host.Name)).To(HaveField("Spec.ProviderID", "byoh://"+host.Name))
-	pod := must(s.Pods(ctx))[0]
+	pod := suite.Must(s.Pods(ctx))[0]
 
 	By("1→0, with the pod still there to be drained")
 	resize(0)
-	awaitState(ctx, s, host, infrav1.HostReady)
+	suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 	Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
 	// Only kubelet ends an evicted pod this soon, so it was drained while kubelet ran.
 	Expect(s.Pods(ctx)).NotTo(ContainElement(HaveField("Name", pod.Name)))
@@ -57,11 +58,11 @@ var _ = It("The stock autoscaler wakes one host for a GPU pod, waits for its GPU
 	if !lab.HasAutoscaler() {
 		Skip("CLUSTER_AUTOSCALER is not set; the other specs write to /scale themselves")
 	}
-	s := newScene(ctx, scene.Options{})
+	s := suite.NewScene(ctx, management, scene.Options{})
 	first := enrol(ctx, s, 30*time.Second)
 	enrol(ctx, s, 30*time.Second)
 	applyPool(ctx, s)
-	autoscaler := must(management.StartAutoscaler(ctx, lab.AutoscalerOptions{Args: []string{"--node-group-auto-discovery=clusterapi:namespace=" + s.Namespace}}))
+	autoscaler := suite.Must(management.StartAutoscaler(ctx, lab.AutoscalerOptions{Args: []string{"--node-group-auto-discovery=clusterapi:namespace=" + s.Namespace}}))
 	DeferCleanup(autoscaler.Stop)
 
 	start := time.Now()
@@ -69,8 +70,8 @@ var _ = It("The stock autoscaler wakes one host for a GPU pod, waits for its GPU
 	await := func(event string, happened func(Gomega)) {
 		GinkgoHelper()
 		Eventually(func(g Gomega) {
-			claimed := slices.DeleteFunc(must(s.Hosts(ctx)), func(host infrav1.ByoHost) bool { return host.Spec.Claim == nil })
-			if len(claimed) > 1 || *must(s.Group(ctx, "gpu")).Spec.Replicas > 1 {
+			claimed := slices.DeleteFunc(suite.Must(s.Hosts(ctx)), func(host infrav1.ByoHost) bool { return host.Spec.Claim == nil })
+			if len(claimed) > 1 || *suite.Must(s.Group(ctx, "gpu")).Spec.Replicas > 1 {
 				StopTrying("a second host was asked for").Now()
 			}
 			happened(g)
@@ -80,7 +81,7 @@ var _ = It("The stock autoscaler wakes one host for a GPU pod, waits for its GPU
 	replicas := func(n int32) func(Gomega) {
 		return func(g Gomega) { g.Expect(s.Group(ctx, "gpu")).To(HaveField("Spec.Replicas", HaveValue(Equal(n)))) }
 	}
-	workload := must(s.StartGPUWorkload(ctx, testhost.Image))
+	workload := suite.Must(s.StartGPUWorkload(ctx, testhost.Image))
 	await("0→1", replicas(1))
 	await("Node Ready, with no GPU yet", func(g Gomega) {
 		g.Expect(s.Node(ctx, first.Name)).To(And(scene.HaveCondition(string(corev1.NodeReady), "True"),
@@ -96,7 +97,7 @@ var _ = It("The stock autoscaler wakes one host for a GPU pod, waits for its GPU
 })
 
 var _ = It("A rollout finishes over a fully claimed pool", func(ctx context.Context) {
-	s := newScene(ctx, scene.Options{})
+	s := suite.NewScene(ctx, management, scene.Options{})
 	enrol(ctx, s, 0)
 	enrol(ctx, s, 0)
 	applyPool(ctx, s)
@@ -105,6 +106,6 @@ var _ = It("A rollout finishes over a fully claimed pool", func(ctx context.Cont
 		return And(HaveLen(2), HaveEach(And(HaveField("Spec.Version", version), scene.HaveCondition("Ready", "True"))))
 	}
 	Eventually(ctx, s.Machines).Should(ready("v1.34.3"))
-	must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge", `-p={"spec":{"template":{"spec":{"version":"v1.34.2"}}}}`))
+	suite.Must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge", `-p={"spec":{"template":{"spec":{"version":"v1.34.2"}}}}`))
 	Eventually(ctx, s.Machines).Should(ready("v1.34.2"))
 })

@@ -15,12 +15,12 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var (
@@ -30,42 +30,22 @@ var (
 )
 
 func TestHosts(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(3 * time.Minute)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	EnforceDefaultTimeoutsWhenUsingContexts()
-	RunSpecs(t, "Real hosts")
+	suite.Run(t, "Real hosts", suite.Patience{Eventually: 3 * time.Minute, Polling: 200 * time.Millisecond})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	log.SetLogger(GinkgoLogr)
-	network = must(testhost.NewNetwork(ctx))
-	management = must(lab.Start(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}}))
-	DeferCleanup(management.Stop)
+	network = suite.Must(testhost.NewNetwork(ctx))
+	management = suite.StartLab(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}})
 	Expect(management.Client.Create(ctx, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubelet-config"},
 		Data:       map[string]string{"kubelet": testhost.KubeletConfig},
 	})).To(Succeed())
 })
 
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
-
-// newScene leaves no Node or workload for the next spec.
-func newScene(ctx context.Context, options scene.Options) *scene.Scene {
-	GinkgoHelper()
-	s := must(scene.New(ctx, management, options))
-	DeferCleanup(s.Strike)
-	return s
-}
-
 // boot returns a host with one GPU, beside two NVIDIA devices that are not GPUs.
 func boot(ctx context.Context) *testhost.Host {
 	GinkgoHelper()
-	host := must(network.Boot(ctx, testhost.Options{
+	host := suite.Must(network.Boot(ctx, testhost.Options{
 		Name:       fmt.Sprint("gpu-", hostSerial.Add(1)),
 		PCIDevices: []testhost.PCIDevice{testhost.RTX4090, testhost.RTX4090Audio, testhost.NVSwitch},
 	}))
@@ -84,19 +64,14 @@ func enrol(ctx context.Context, s *scene.Scene, gpuDelay time.Duration) *testhos
 	GinkgoHelper()
 	host := boot(ctx)
 	Expect(host.StartDevicePlugin(ctx, 1, gpuDelay)).To(Succeed())
-	Expect(host.StartAgent(ctx, must(s.Enrolment(ctx)), "--skip-installation", "--label", "purpose=gpu")).To(Succeed())
-	awaitState(ctx, s, host, infrav1.HostReady)
+	Expect(host.StartAgent(ctx, suite.Must(s.Enrolment(ctx)), "--skip-installation", "--label", "purpose=gpu")).To(Succeed())
+	suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 	return host
 }
 
 func applyPool(ctx context.Context, s *scene.Scene) {
 	GinkgoHelper()
-	must(s.Kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml")))
-}
-
-func awaitState(ctx context.Context, s *scene.Scene, host *testhost.Host, state infrav1.HostState) {
-	GinkgoHelper()
-	Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Status.State", state))
+	suite.Must(s.Kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml")))
 }
 
 func runningOn(host *testhost.Host) OmegaMatcher {
@@ -105,5 +80,5 @@ func runningOn(host *testhost.Host) OmegaMatcher {
 
 func expectListing(ctx context.Context, host *testhost.Host, before []string) {
 	GinkgoHelper()
-	Expect(cmp.Diff(before, must(host.Listing(ctx)))).To(BeEmpty())
+	Expect(cmp.Diff(before, suite.Must(host.Listing(ctx)))).To(BeEmpty())
 }

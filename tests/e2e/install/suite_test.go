@@ -19,6 +19,7 @@ import (
 
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/podlab"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var (
@@ -27,18 +28,13 @@ var (
 )
 
 func TestInstall(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(2 * time.Minute)
-	SetDefaultEventuallyPollingInterval(250 * time.Millisecond)
 	ctx = t.Context()
-	RunSpecs(t, "Install")
+	suite.Run(t, "Install", suite.Patience{Eventually: 2 * time.Minute, Polling: 250 * time.Millisecond})
 }
 
 var _ = BeforeSuite(func() {
 	Expect(certmanagerv1.AddToScheme(lab.Scheme)).To(Succeed())
-	var err error
-	env, err = podlab.Start(ctx)
-	Expect(err).NotTo(HaveOccurred())
+	env = suite.Must(podlab.Start(ctx))
 	DeferCleanup(env.Stop)
 	Expect(env.Node.ImportImage(ctx, released("fromzero-image.tar"))).To(Succeed())
 })

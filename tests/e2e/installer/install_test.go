@@ -13,6 +13,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/install/installtest"
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 // bundleScript moves the host's Kubernetes into real packages, and prints a bundle of them.
@@ -49,7 +50,7 @@ const killAgent = "systemctl kill --signal=KILL " + testhost.AgentUnit
 var _ = Describe("A host with no Kubernetes binaries", func() {
 	It("becomes a Node from a bundle though its agent is killed, and downloads nothing for a second claim", func(ctx context.Context) {
 		name := "debian_12_" + map[string]string{"amd64": "x86-64", "arm64": "aarch64"}[runtime.GOARCH]
-		must(depot.PushBundle(ctx, name, version, sh(ctx, bundleScript)))
+		suite.Must(depot.PushBundle(ctx, name, version, sh(ctx, bundleScript)))
 		Expect(sh(ctx, "command -v kubelet kubeadm || true")).To(BeEmpty())
 		before := sh(ctx, operatorsState)
 		enrol(ctx, "bundleRepo: "+depot.Repository)
@@ -99,11 +100,11 @@ var _ = Describe("A host with no runtime either", func() {
 			release.CNIPluginsByName["./"+plugin] = take(ctx, "/opt/cni/bin/"+plugin)
 		}
 		depot.ServeRelease(release)
-		must(s.Kubectl(ctx, "annotate", "byocluster", "--all", infrav1.HTTPSProxyAnnotation+"="+depot.ProxyURL))
+		suite.Must(s.Kubectl(ctx, "annotate", "byocluster", "--all", infrav1.HTTPSProxyAnnotation+"="+depot.ProxyURL))
 		enrol(ctx, fmt.Sprintf(
 			"bundleRepo: online\n      releases: {kubernetesMirror: %q, githubMirror: %[1]q, containerd: %s, runc: %s, cniPlugins: %s}",
 			"https://"+installtest.ProxiedHost, release.Containerd, release.Runc, release.CNIPlugins), "--uninstall-on-release")
-		before := must(host.Listing(ctx))
+		before := suite.Must(host.Listing(ctx))
 
 		By("cutting the power in the middle of a download")
 		stalled, resume := stallAt(HaveSuffix(".tar.gz"))

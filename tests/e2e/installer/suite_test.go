@@ -19,13 +19,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/install/installtest"
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 const (
@@ -43,18 +43,12 @@ var (
 )
 
 func TestInstaller(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(3 * time.Minute)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	EnforceDefaultTimeoutsWhenUsingContexts()
-	RunSpecs(t, "Installer on real hosts")
+	suite.Run(t, "Installer on real hosts", suite.Patience{Eventually: 3 * time.Minute, Polling: 200 * time.Millisecond})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	log.SetLogger(GinkgoLogr)
-	network = must(testhost.NewNetwork(ctx))
-	management = must(lab.Start(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}}))
-	DeferCleanup(management.Stop)
+	network = suite.Must(testhost.NewNetwork(ctx))
+	management = suite.StartLab(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}})
 	Expect(management.Client.Create(ctx, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubelet-config"},
 		Data:       map[string]string{"kubelet": testhost.KubeletConfig},
@@ -62,10 +56,10 @@ var _ = BeforeSuite(func(ctx context.Context) {
 })
 
 var _ = BeforeEach(func(ctx context.Context) {
-	s = must(scene.New(ctx, management, scene.Options{}))
-	depot = must(installtest.Start(ctx, testhost.Gateway))
+	s = suite.Must(scene.New(ctx, management, scene.Options{}))
+	depot = suite.Must(installtest.Start(ctx, testhost.Gateway))
 	DeferCleanup(depot.Stop)
-	host = must(network.Boot(ctx, testhost.Options{Name: s.Namespace}))
+	host = suite.Must(network.Boot(ctx, testhost.Options{Name: s.Namespace}))
 	DeferCleanup(func(ctx context.Context) {
 		if CurrentSpecReport().Failed() {
 			GinkgoWriter.Println(host.Journal(ctx, 40, testhost.AgentUnit, "containerd", "kubelet"))
@@ -75,32 +69,26 @@ var _ = BeforeEach(func(ctx context.Context) {
 	})
 })
 
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
-
 // sh runs a script on the host.
 func sh(ctx context.Context, script string) string {
 	GinkgoHelper()
-	return must(host.Exec(ctx, "bash", "-euc", script))
+	return suite.Must(host.Exec(ctx, "bash", "-euc", script))
 }
 
 // take removes a file from the host and returns it.
 func take(ctx context.Context, file string) string {
 	GinkgoHelper()
-	return must(host.Exec(ctx, "sh", "-c", `cat "$0" && rm "$0"`, file))
+	return suite.Must(host.Exec(ctx, "sh", "-c", `cat "$0" && rm "$0"`, file))
 }
 
 // enrol starts the agent, and applies examples/installer.yaml with another source in place of its own.
 func enrol(ctx context.Context, source string, flags ...string) {
 	GinkgoHelper()
-	Expect(host.StartAgent(ctx, must(s.Enrolment(ctx)), append(flags, "--label=purpose="+group)...)).To(Succeed())
+	Expect(host.StartAgent(ctx, suite.Must(s.Enrolment(ctx)), append(flags, "--label=purpose="+group)...)).To(Succeed())
 	awaitState(ctx, infrav1.HostReady)
-	example := string(must(os.ReadFile(management.Example("installer.yaml"))))
+	example := string(suite.Must(os.ReadFile(management.Example("installer.yaml"))))
 	Expect(example).To(ContainSubstring("bundleRepo: online"))
-	must(s.Apply(ctx, strings.NewReplacer(
+	suite.Must(s.Apply(ctx, strings.NewReplacer(
 		"bundleRepo: online", fmt.Sprintf("%s\n      caBundle: %q", source, depot.CA),
 		"installerRef:", "manageKubeProxy: false\n      installerRef:",
 	).Replace(example)))
@@ -108,7 +96,7 @@ func enrol(ctx context.Context, source string, flags ...string) {
 
 func awaitState(ctx context.Context, state infrav1.HostState) {
 	GinkgoHelper()
-	Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Status.State", state))
+	suite.AwaitState(ctx, s, host.Name, state)
 }
 
 func scaleUp(ctx context.Context) {

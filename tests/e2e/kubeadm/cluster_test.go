@@ -20,6 +20,7 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 const (
@@ -43,29 +44,29 @@ var _ = Describe("A kubeadm cluster", Ordered, func() {
 	JustAfterEach(func(ctx context.Context) {
 		if CurrentSpecReport().Failed() {
 			for _, h := range []*host{controlPlane, worker} {
-				AddReportEntry("the agent on "+h.Name, must(h.Journal(ctx, 30, testhost.AgentUnit)))
-				AddReportEntry("kubelet on "+h.Name, must(h.Journal(ctx, 10, "kubelet")))
+				AddReportEntry("the agent on "+h.Name, suite.Must(h.Journal(ctx, 30, testhost.AgentUnit)))
+				AddReportEntry("kubelet on "+h.Name, suite.Must(h.Journal(ctx, 10, "kubelet")))
 			}
 		}
 	})
 
 	It("gets a control plane that Cluster API finds healthy", func(ctx context.Context) {
-		must(s.Apply(ctx, must(s.Kubectl(ctx, "kustomize", "--load-restrictor=LoadRestrictionsNone", "testdata"))))
+		suite.Must(s.Apply(ctx, suite.Must(s.Kubectl(ctx, "kustomize", "--load-restrictor=LoadRestrictionsNone", "testdata"))))
 		awaitReadyMachine(ctx, controlPlane, scene.HaveCondition("EtcdMemberHealthy", metav1.ConditionTrue))
 		Expect(controlPlane.Exec(ctx, "ip", "-brief", "address")).To(ContainSubstring(virtualIP))
 		s.Workload = connect(ctx)
 	})
 
 	It("grows a worker from zero, with all that the autoscaler was promised", func(ctx context.Context) {
-		promise := must(s.Group(ctx, group)).Annotations
-		labels, taints := must(capacity.ParseLabels(promise[nodegroup.LabelsKey])), must(capacity.ParseTaints(promise[nodegroup.TaintsKey]))
+		promise := suite.Must(s.Group(ctx, group)).Annotations
+		labels, taints := suite.Must(capacity.ParseLabels(promise[nodegroup.LabelsKey])), suite.Must(capacity.ParseTaints(promise[nodegroup.TaintsKey]))
 		Expect(labels).To(And(HaveKey("disk"), HaveKey("purpose"), HaveKey("node-role.kubernetes.io/worker")))
 		Expect(taints).To(ConsistOf(HaveField("Key", "dedicated")))
 
 		Expect(s.Scale(ctx, group, 1)).To(Succeed())
 		awaitReadyMachine(ctx, worker)
 		Eventually(ctx, s.Node).WithArguments(worker.Name).Should(HaveField("Spec.Taints", Equal(taints)))
-		node := must(s.Node(ctx, worker.Name))
+		node := suite.Must(s.Node(ctx, worker.Name))
 		Expect(node.Spec.ProviderID).To(Equal("byoh://worker"))
 		for key, value := range labels {
 			Expect(node.Labels).To(HaveKeyWithValue(key, value))
@@ -81,7 +82,7 @@ var _ = Describe("A kubeadm cluster", Ordered, func() {
 	})
 
 	It("reports the directives that it did not run, and the command that failed after kubeadm", func(ctx context.Context) {
-		name := must(s.Host(ctx, worker.Name)).Spec.Claim.ByoMachine
+		name := suite.Must(s.Host(ctx, worker.Name)).Spec.Claim.ByoMachine
 		reported := HaveField("Message", HaveSuffix("not run: ntp, users, runcmd after command 3 of 3, which failed"))
 		Eventually(ctx, s.ByoMachines).Should(ContainElement(And(
 			HaveField("Name", name), scene.HaveCondition(infrav1.ReadyCondition, metav1.ConditionTrue, reported))))
@@ -104,7 +105,7 @@ var _ = Describe("A kubeadm cluster", Ordered, func() {
 			if at == afterKubelet {
 				Eventually(ctx, s.Node).WithArguments(worker.Name).ShouldNot(BeNil())
 			}
-			claim := must(s.Host(ctx, worker.Name)).Spec.Claim.ID
+			claim := suite.Must(s.Host(ctx, worker.Name)).Spec.Claim.ID
 			Expect(interrupt(worker, ctx)).To(Succeed())
 
 			awaitReadyMachine(ctx, worker)
@@ -124,7 +125,7 @@ var _ = Describe("A kubeadm cluster", Ordered, func() {
 		awaitReadyMachine(ctx, worker)
 		runClientPod(ctx)
 
-		must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--timeout=5m"))
+		suite.Must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--timeout=5m"))
 		worker.awaitClean(ctx)
 		controlPlane.awaitClean(ctx)
 		Expect(controlPlane.Exec(ctx, "ip", "-brief", "address")).NotTo(ContainSubstring(virtualIP))
@@ -142,8 +143,8 @@ func awaitReadyMachine(ctx context.Context, on *host, more ...OmegaMatcher) {
 // connect reaches the new cluster as its user would, by the kubeconfig that Cluster API made.
 func connect(ctx context.Context) *lab.Cluster {
 	GinkgoHelper()
-	config := must(clientcmd.RESTConfigFromKubeConfig(must(kubeconfig.FromSecret(ctx, s.Lab.Client, s.Key(scene.ClusterName)))))
-	return &lab.Cluster{Client: must(client.NewWithWatch(config, client.Options{Scheme: lab.Scheme}))}
+	config := suite.Must(clientcmd.RESTConfigFromKubeConfig(suite.Must(kubeconfig.FromSecret(ctx, s.Lab.Client, s.Key(scene.ClusterName)))))
+	return &lab.Cluster{Client: suite.Must(client.NewWithWatch(config, client.Options{Scheme: lab.Scheme}))}
 }
 
 // runClientPod leaves a pod on the worker that is Ready only while it reaches the ClusterIP of the API

@@ -12,6 +12,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 // A host is a test host whose name is its role in the example.
@@ -23,11 +24,11 @@ type host struct {
 
 func boot(ctx context.Context, role string) *host {
 	GinkgoHelper()
-	h := &host{Host: must(network.Boot(ctx, testhost.Options{Name: role}))}
+	h := &host{Host: suite.Must(network.Boot(ctx, testhost.Options{Name: role}))}
 	DeferCleanup(h.Stop)
 	// The agent installs nothing here, so this is the operator's to set. Test hosts do not read sysctl.d.
 	h.write(ctx, "/etc/tmpfiles.d/forwarding.conf", "w /proc/sys/net/ipv4/ip_forward - - - - 1\n")
-	must(h.Exec(ctx, "systemd-tmpfiles", "--create", "forwarding.conf"))
+	suite.Must(h.Exec(ctx, "systemd-tmpfiles", "--create", "forwarding.conf"))
 	return h
 }
 
@@ -38,21 +39,21 @@ func (h *host) write(ctx context.Context, path, content string) {
 
 func (h *host) enrol(ctx context.Context) {
 	GinkgoHelper()
-	Expect(h.StartAgent(ctx, must(s.Enrolment(ctx)), "--skip-installation", "--label=role="+h.Name)).To(Succeed())
+	Expect(h.StartAgent(ctx, suite.Must(s.Enrolment(ctx)), "--skip-installation", "--label=role="+h.Name)).To(Succeed())
 	h.await(ctx, infrav1.HostReady)
-	h.unclaimed = must(h.Listing(ctx))
+	h.unclaimed = suite.Must(h.Listing(ctx))
 }
 
 func (h *host) await(ctx context.Context, state infrav1.HostState) {
 	GinkgoHelper()
-	Eventually(ctx, s.Host).WithArguments(h.Name).Should(HaveField("Status.State", state))
+	suite.AwaitState(ctx, s, h.Name, state)
 }
 
 // awaitClean waits for the host to be free, and finds it as it was before any claim.
 func (h *host) awaitClean(ctx context.Context) {
 	GinkgoHelper()
 	h.await(ctx, infrav1.HostReady)
-	Expect(cmp.Diff(h.unclaimed, must(h.Listing(ctx)))).To(BeEmpty())
+	Expect(cmp.Diff(h.unclaimed, suite.Must(h.Listing(ctx)))).To(BeEmpty())
 }
 
 // A stage is a point in kubelet's start, for which kubeadm waits.
@@ -71,7 +72,7 @@ func (h *host) stallKubelet(ctx context.Context, at stage) {
 	const dropIn = "[Service]\nTimeoutStartSec=infinity\n%s=/bin/sh -c 'if rm /run/stall; then exec sleep infinity; fi'\n"
 	h.write(ctx, "/run/stall", "")
 	h.write(ctx, "/run/systemd/system/kubelet.service.d/stall.conf", fmt.Sprintf(dropIn, at.directive))
-	must(h.Exec(ctx, "systemctl", "daemon-reload"))
+	suite.Must(h.Exec(ctx, "systemctl", "daemon-reload"))
 }
 
 // awaitStall returns with `kubeadm join` half done, and stuck.

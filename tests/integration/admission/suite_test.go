@@ -3,7 +3,6 @@ package admission_test
 
 import (
 	"context"
-	"os"
 	"testing"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/fromzero-dev/fromzero/apis/nutanix"
 	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var (
@@ -24,26 +24,18 @@ var (
 )
 
 func TestAdmission(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(30 * time.Second)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
-	SetDefaultConsistentlyDuration(time.Second)
-	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
 	ctx = t.Context()
-	RunSpecs(t, "Admission")
+	suite.Run(t, "Admission", suite.Patience{Eventually: 30 * time.Second, Consistently: time.Second, Polling: 50 * time.Millisecond})
 }
 
 var _ = BeforeSuite(func() {
 	Expect(nutanix.AddToScheme(lab.Scheme)).To(Succeed())
-	var err error
-	env, err = lab.Start(ctx, lab.Options{
+	env = suite.StartLab(ctx, lab.Options{
 		Manifests:    []string{"testdata/provider-crds.yaml"},
 		FeatureGates: []string{"MachineTaintPropagation=true"},
 		// The hosts here are objects with no agent, and renew their Leases only once.
 		ManagerArgs: []string{"--host-heartbeat-timeout=1h"},
 	})
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(env.Stop)
 })
 
 var _ = BeforeEach(createNamespace)
@@ -54,8 +46,4 @@ func createNamespace() {
 	namespace = created.Name
 }
 
-var _ = JustAfterEach(func() {
-	if log, err := os.ReadFile(env.LogPath("manager")); err == nil && CurrentSpecReport().Failed() {
-		GinkgoWriter.Printf("The end of the manager's log:\n%s", log[max(0, len(log)-3000):])
-	}
-})
+var _ = JustAfterEach(func() { suite.ReportLogs(env, "manager") })

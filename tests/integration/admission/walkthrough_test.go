@@ -13,6 +13,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = DescribeTable("The GPU walk-through applies as printed, and scales", func(mode string) {
@@ -28,8 +29,7 @@ var _ = DescribeTable("The GPU walk-through applies as printed, and scales", fun
 			stored(&infrav1.ByoMachineTemplate{ObjectMeta: named("my-cluster-gpu-tmpl")}).OwnerReferences,
 		}
 	}
-	s, err := scene.New(ctx, env, scene.Options{Namespace: namespace})
-	Expect(err).NotTo(HaveOccurred())
+	s := suite.Must(scene.New(ctx, env, scene.Options{Namespace: namespace}))
 	ownedByCluster := HaveEach(HaveExactElements(HaveField("UID", stored(&clusterv1.Cluster{ObjectMeta: named(clusterName)}).UID)))
 
 	By("dropping the owners that have no UID, for Cluster API to add")
@@ -57,14 +57,10 @@ var _ = DescribeTable("The GPU walk-through applies as printed, and scales", fun
 	Expect(toldBy(group)()).To(Equal(printed))
 
 	By("scaling on a host of that size, whose Node has every label that was told")
-	enrolment, err := s.Enrolment(ctx)
-	Expect(err).NotTo(HaveOccurred())
-	host, err := simhost.New(GinkgoT().TempDir(), simhost.Options{
+	host := suite.NewHost(simhost.Options{
 		Name: namespace, Namespace: namespace, CPUs: 20, Memory: "60Gi", GPUs: 1, Labels: pairs{"purpose": "gpu"},
 	})
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(host.Stop)
-	host.StartAgent(enrolment)
+	host.StartAgent(suite.Must(s.Enrolment(ctx)))
 	Eventually(wouldGet(group, 2)).Should(Equal(1))
 	Eventually(toldBy(group)).Should(HaveField("Labels", says(infrav1.HostLabel)))
 	Expect(env.ScaleAsAutoscaler(ctx, group, 1)).To(BeEquivalentTo(1))

@@ -11,11 +11,12 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = Describe("The API", Ordered, ContinueOnFailure, func() {
 	var s *scene.Scene
-	BeforeAll(func(ctx context.Context) { s = newScene(ctx, scene.Options{NoCluster: true}) })
+	BeforeAll(func(ctx context.Context) { s = suite.NewScene(ctx, management, scene.Options{NoCluster: true}) })
 
 	submit := func(ctx context.Context, kind, body string) error {
 		manifest := "apiVersion: infrastructure.cluster.x-k8s.io/v1beta1\nkind: " + kind + "\nmetadata: {name: x}\n" + body
@@ -63,7 +64,7 @@ var _ = Describe("The API", Ordered, ContinueOnFailure, func() {
 	It("keeps a condition that has no reason, as earlier providers stored them", func(ctx context.Context) {
 		host := &infrav1.ByoHost{ObjectMeta: s.Meta("earlier")}
 		Expect(management.Client.Create(ctx, host)).To(Succeed())
-		must(s.Kubectl(ctx, "patch", "byohost", host.Name, "--subresource=status", "--type=merge",
+		suite.Must(s.Kubectl(ctx, "patch", "byohost", host.Name, "--subresource=status", "--type=merge",
 			`-p={"status":{"conditions":[{"type":"K8sComponentsInstallationSucceeded","status":"True","lastTransitionTime":"2024-01-01T00:00:00Z"}]}}`))
 		Eventually(ctx, s.Host).WithArguments(host.Name).Should(And(
 			scene.HaveCondition("K8sComponentsInstallationSucceeded", "True"),

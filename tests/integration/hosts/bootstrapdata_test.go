@@ -13,6 +13,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/bootstraptoken"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = Describe("A Machine's BootstrapKubeconfig", Ordered, func() {
@@ -26,16 +27,16 @@ var _ = Describe("A Machine's BootstrapKubeconfig", Ordered, func() {
 			HaveField("DataSecretCreated", created), HaveField("Ready", created), HaveField("BootstrapKubeconfigData", "")))
 	}
 	BeforeAll(func(ctx context.Context) {
-		s = newScene(ctx, scene.Options{})
+		s = suite.NewScene(ctx, management, scene.Options{})
 		applyPool(ctx, s)
-		must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge",
+		suite.Must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge",
 			`-p={"spec":{"replicas":1,"template":{"spec":{"bootstrap":{"configRef":{"kind":"BootstrapKubeconfig","name":"`+pattern+`"}}}}}}`))
 	})
 
 	It("gets a spec and a real data Secret, and the Machine moves on", func(ctx context.Context) {
 		Eventually(ctx, s.Machines).Should(ConsistOf(And(
 			scene.HaveCondition(clusterv1.MachineBootstrapConfigReadyCondition, "True"), HaveField("Spec.Bootstrap.DataSecretName", Not(BeNil())))))
-		machine := must(s.Machines(ctx))[0]
+		machine := suite.Must(s.Machines(ctx))[0]
 		clone = &infrav1.BootstrapKubeconfig{}
 		Expect(management.Client.Get(ctx, s.Key(machine.Spec.Bootstrap.ConfigRef.Name), clone)).To(Succeed())
 		Expect(clone.Annotations).To(HaveKeyWithValue(clusterv1.TemplateClonedFromNameAnnotation, pattern))
@@ -49,7 +50,7 @@ var _ = Describe("A Machine's BootstrapKubeconfig", Ordered, func() {
 	})
 
 	It("has a status that follows the Secret, whoever writes it", func(ctx context.Context) {
-		must(s.Kubectl(ctx, "annotate", "bootstrapkubeconfig", clone.Name, clusterv1.PausedAnnotation+"="))
+		suite.Must(s.Kubectl(ctx, "annotate", "bootstrapkubeconfig", clone.Name, clusterv1.PausedAnnotation+"="))
 		Eventually(func() (*infrav1.BootstrapKubeconfig, error) {
 			return clone, management.Client.Get(ctx, client.ObjectKeyFromObject(clone), clone)
 		}).Should(scene.HaveCondition(infrav1.PausedCondition, "True"))
@@ -59,10 +60,10 @@ var _ = Describe("A Machine's BootstrapKubeconfig", Ordered, func() {
 			return written
 		}
 		Expect(write(`{"dataSecretName":null,"initialization":null,"dataSecretCreated":null,"ready":null}`)).To(reports(true, clone.Name))
-		must(s.Kubectl(ctx, "delete", "secret", clone.Name))
+		suite.Must(s.Kubectl(ctx, "delete", "secret", clone.Name))
 		Expect(write(`{"ready":true,"dataSecretName":"bootstrap-token-abcdef"}`)).To(reports(false, ""))
 
-		must(s.Kubectl(ctx, "annotate", "bootstrapkubeconfig", clone.Name, clusterv1.PausedAnnotation+"-"))
+		suite.Must(s.Kubectl(ctx, "annotate", "bootstrapkubeconfig", clone.Name, clusterv1.PausedAnnotation+"-"))
 		Eventually(ctx, s.Kubectl).WithArguments("get", "bootstrapkubeconfig", clone.Name, "-o=jsonpath={.status.dataSecretCreated}").Should(Equal("true"))
 	})
 

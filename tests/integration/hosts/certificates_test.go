@@ -22,18 +22,19 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 func requestPEM(subject pkix.Name, names []string, addresses ...net.IP) []byte {
 	GinkgoHelper()
-	return must(certutil.MakeCSR(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), &subject, names, addresses))
+	return suite.Must(certutil.MakeCSR(suite.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), &subject, names, addresses))
 }
 
 var _ = Describe("Certificates", func() {
 	It("renews a host's own with no token and no restart, and refuses it any other", func(ctx context.Context) {
-		s := newScene(ctx, scene.Options{NoCluster: true})
+		s := suite.NewScene(ctx, management, scene.Options{NoCluster: true})
 		host := enrol(ctx, s, 1, simhost.Options{})[0]
-		must(s.Kubectl(ctx, "delete", "bootstrapkubeconfig", scene.EnrolmentName))
+		suite.Must(s.Kubectl(ctx, "delete", "bootstrapkubeconfig", scene.EnrolmentName))
 		credential := func() string { return testdata(host.Path(simhost.CredentialFile)) }
 		first := credential()
 
@@ -51,12 +52,12 @@ var _ = Describe("Certificates", func() {
 	})
 
 	It("approves a claimed host's kubelet for its own Node and addresses, and for nothing else", func(ctx context.Context) {
-		s := newScene(ctx, scene.Options{})
+		s := suite.NewScene(ctx, management, scene.Options{})
 		host := joinedHost(ctx, s)
 		config := rest.AnonymousClientConfig(management.Config)
 		config.CertFile = host.Path("/var/lib/kubelet/pki/kubelet-client-current.pem")
 		config.KeyFile = config.CertFile
-		asNode := must(client.New(config, client.Options{Scheme: lab.Scheme}))
+		asNode := suite.Must(client.New(config, client.Options{Scheme: lab.Scheme}))
 
 		const serving, renewal = certificatesv1.KubeletServingSignerName, certificatesv1.KubeAPIServerClientKubeletSignerName
 		ask := func(as client.Client, signer, node string, names []string, addresses ...net.IP) func() bool {

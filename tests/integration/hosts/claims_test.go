@@ -14,11 +14,12 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = Describe("Claims", func() {
 	var s *scene.Scene
-	BeforeEach(func(ctx context.Context) { s = newScene(ctx, scene.Options{}) })
+	BeforeEach(func(ctx context.Context) { s = suite.NewScene(ctx, management, scene.Options{}) })
 
 	It("gives 30 hosts to 50 racing Machines, one each, and tells the other 20 why they wait", func(ctx context.Context) {
 		enrol(ctx, s, 30, gpuHost())
@@ -31,12 +32,12 @@ var _ = Describe("Claims", func() {
 
 		Eventually(func(g Gomega) {
 			claims := map[string]string{}
-			for _, host := range must(s.Hosts(ctx)) {
+			for _, host := range suite.Must(s.Hosts(ctx)) {
 				g.Expect(host.Status.State).To(Equal(infrav1.HostInUse))
 				claims[host.Spec.Claim.ByoMachine] = host.Name + " " + host.Spec.Claim.ID
 			}
 			g.Expect(claims).To(HaveLen(30))
-			machines := must(s.ByoMachines(ctx))
+			machines := suite.Must(s.ByoMachines(ctx))
 			waiting := slices.DeleteFunc(machines, func(machine infrav1.ByoMachine) bool {
 				claim := machine.Spec.Claim
 				if claim != nil {
@@ -58,16 +59,16 @@ var _ = Describe("Claims", func() {
 		hosts := enrol(ctx, s, 2, gpuHost())
 		dead, cordoned := hosts[0], hosts[1]
 		dead.StopAgent()
-		must(s.Kubectl(ctx, "patch", "byohost", cordoned.Name, "--type=merge", `-p={"spec":{"cordoned":true}}`))
+		suite.Must(s.Kubectl(ctx, "patch", "byohost", cordoned.Name, "--type=merge", `-p={"spec":{"cordoned":true}}`))
 		applyPool(ctx, s)
-		must(s.Kubectl(ctx, "annotate", "--overwrite", "machinedeployment", "gpu", "capacity.cluster-autoscaler.kubernetes.io/memory=62Gi"))
-		awaitState(ctx, s, dead.Name, infrav1.HostUnreachable)
+		suite.Must(s.Kubectl(ctx, "annotate", "--overwrite", "machinedeployment", "gpu", "capacity.cluster-autoscaler.kubernetes.io/memory=62Gi"))
+		suite.AwaitState(ctx, s, dead.Name, infrav1.HostUnreachable)
 
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.Wait(infrav1.HostsUnavailableReason,
 			"0/5 hosts available: 2 do not match the selector, 1 cordoned, 1 has less memory than the promised 62Gi, 1 has no heartbeat")))
 		dead.StartAgent(nil)
-		awaitState(ctx, s, dead.Name, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, dead.Name, infrav1.HostInUse)
 	})
 
 	It("claims for a Machine with a long name, and not while it is paused", func(ctx context.Context) {
@@ -85,9 +86,9 @@ var _ = Describe("Claims", func() {
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(And(scene.HaveCondition(infrav1.PausedCondition, "True"), HaveField("OwnerReferences", HaveLen(1)))))
 		Consistently(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Spec.Claim", BeNil()))
 
-		must(s.Kubectl(ctx, "annotate", "byomachine", name, clusterv1.PausedAnnotation+"-"))
-		awaitState(ctx, s, host.Name, infrav1.HostInUse)
-		Expect(must(s.Host(ctx, host.Name)).Labels[infrav1.AttachedByoMachineLabel]).To(And(HaveLen(63), HavePrefix(s.Namespace+".long-")))
+		suite.Must(s.Kubectl(ctx, "annotate", "byomachine", name, clusterv1.PausedAnnotation+"-"))
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
+		Expect(suite.Must(s.Host(ctx, host.Name)).Labels[infrav1.AttachedByoMachineLabel]).To(And(HaveLen(63), HavePrefix(s.Namespace+".long-")))
 	})
 
 	It("neither joins nor deletes a Node that only shares the host's name", func(ctx context.Context) {
@@ -100,7 +101,7 @@ var _ = Describe("Claims", func() {
 		Expect(joinCredentials(ctx, s, host.Name)).To(BeEmpty())
 
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
-		awaitState(ctx, s, host.Name, infrav1.HostReady)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		Expect(s.Node(ctx, host.Name)).To(HaveField("UID", foreign.UID))
 	})
 })

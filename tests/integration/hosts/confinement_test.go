@@ -23,11 +23,12 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 func clientFor(kubeconfig []byte) client.Client {
 	GinkgoHelper()
-	return must(client.New(must(clientcmd.RESTConfigFromKubeConfig(kubeconfig)), client.Options{Scheme: lab.Scheme}))
+	return suite.Must(client.New(suite.Must(clientcmd.RESTConfigFromKubeConfig(kubeconfig)), client.Options{Scheme: lab.Scheme}))
 }
 
 func mergePatch(text string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(text)) }
@@ -41,8 +42,8 @@ type certificateRequest struct {
 
 func createRequest(ctx context.Context, as client.Client, s *scene.Scene, name string, spoil func(*certificateRequest)) *certificatesv1.CertificateSigningRequest {
 	GinkgoHelper()
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	group := infrav1.EnrolmentGroup(infrav1.EnrolmentID(must(x509.MarshalPKIXPublicKey(key.Public()))))
+	key := suite.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	group := infrav1.EnrolmentGroup(infrav1.EnrolmentID(suite.Must(x509.MarshalPKIXPublicKey(key.Public()))))
 	request := certificateRequest{
 		subject: pkix.Name{CommonName: "byoh:host:" + name, Organization: []string{"byoh:hosts", group}},
 		spec: certificatesv1.CertificateSigningRequestSpec{
@@ -50,7 +51,7 @@ func createRequest(ctx context.Context, as client.Client, s *scene.Scene, name s
 		},
 	}
 	spoil(&request)
-	request.spec.Request = must(certutil.MakeCSR(key, &request.subject, request.dnsNames, nil))
+	request.spec.Request = suite.Must(certutil.MakeCSR(key, &request.subject, request.dnsNames, nil))
 	csr := &certificatesv1.CertificateSigningRequest{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "byoh-csr-" + name, Annotations: map[string]string{infrav1.EnrolNamespaceAnnotation: s.Namespace}},
 		Spec:       request.spec,
@@ -77,10 +78,10 @@ var _ = Describe("Confinement", Ordered, ContinueOnFailure, func() {
 		asHost, asToken client.Client
 	)
 	BeforeAll(func(ctx context.Context) {
-		s = newScene(ctx, scene.Options{NoCluster: true})
+		s = suite.NewScene(ctx, management, scene.Options{NoCluster: true})
 		node1 = enrol(ctx, s, 1, simhost.Options{Name: "node1"})[0]
 		enrol(ctx, s, 1, simhost.Options{Name: "node10"})
-		asHost, asToken = clientFor([]byte(testdata(node1.Path(simhost.CredentialFile)))), clientFor(must(s.Enrolment(ctx)))
+		asHost, asToken = clientFor([]byte(testdata(node1.Path(simhost.CredentialFile)))), clientFor(suite.Must(s.Enrolment(ctx)))
 	})
 	host := func(name string) *infrav1.ByoHost { return &infrav1.ByoHost{ObjectMeta: s.Meta(name)} }
 
@@ -126,7 +127,7 @@ var _ = Describe("Confinement", Ordered, ContinueOnFailure, func() {
 			r.subject.Organization = append(r.subject.Organization, "kubeadm:cluster-admins")
 		}),
 		Entry("another host's group", "organizations must be", func(r *certificateRequest) {
-			r.subject.Organization[1] = infrav1.EnrolmentGroup(must(s.Host(context.Background(), "node1")).Spec.EnrolmentID)
+			r.subject.Organization[1] = infrav1.EnrolmentGroup(suite.Must(s.Host(context.Background(), "node1")).Spec.EnrolmentID)
 		}),
 		Entry("more in its subject", "only its common name", func(r *certificateRequest) { r.subject.OrganizationalUnit = []string{"x"} }),
 		Entry("a server's name", "no alternative names", func(r *certificateRequest) { r.dnsNames = []string{"kubernetes"} }),

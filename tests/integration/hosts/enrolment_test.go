@@ -17,17 +17,18 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/bootstraptoken"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 func foreignCA() []byte {
 	GinkgoHelper()
 	certificate, _, err := certutil.GenerateSelfSignedCertKey("other.invalid", nil, nil)
-	return must(certificate, err)
+	return suite.Must(certificate, err)
 }
 
 var _ = Describe("Enrolment", func() {
 	var s *scene.Scene
-	BeforeEach(func(ctx context.Context) { s = newScene(ctx, scene.Options{NoCluster: true}) })
+	BeforeEach(func(ctx context.Context) { s = suite.NewScene(ctx, management, scene.Options{NoCluster: true}) })
 
 	tokens := func(ctx context.Context) (names []string) {
 		var secrets corev1.SecretList
@@ -47,16 +48,16 @@ var _ = Describe("Enrolment", func() {
 
 	It("shows a host's hardware in labels and columns, and keeps labels set with kubectl over a restart", func(ctx context.Context) {
 		host := enrol(ctx, s, 1, simhost.Options{CPUs: 8, Memory: "32715570Ki", GPUs: 2, Labels: map[string]string{"rack": "a"}})[0]
-		Expect(must(s.Host(ctx, host.Name)).Labels).To(And(
+		Expect(suite.Must(s.Host(ctx, host.Name)).Labels).To(And(
 			HaveKeyWithValue("capacity.infrastructure.cluster.x-k8s.io/cpu", "8"),
 			HaveKeyWithValue("capacity.infrastructure.cluster.x-k8s.io/memory", "32Gi"),
 			HaveKeyWithValue("capacity.infrastructure.cluster.x-k8s.io/gpu", "2"),
 			HaveKeyWithValue("nvidia.com/gpu.count", "2"),
 			HaveKeyWithValue("rack", "a")))
 		Expect(s.Kubectl(ctx, "get", "byohosts")).To(MatchRegexp(`^NAME +STATUS +MACHINE +CPU +MEMORY +GPU +AGE\n%s +Ready +8 +32715570Ki +2 +\d+s\n$`, host.Name))
-		Expect(must(s.Host(ctx, host.Name)).Status.SkipInstallation).To(BeTrue())
+		Expect(suite.Must(s.Host(ctx, host.Name)).Status.SkipInstallation).To(BeTrue())
 
-		must(s.Kubectl(ctx, "label", "--overwrite", "byohost", host.Name, "rack=b", "team=ml", infrav1.MemoryLabel+"=31Gi"))
+		suite.Must(s.Kubectl(ctx, "label", "--overwrite", "byohost", host.Name, "rack=b", "team=ml", infrav1.MemoryLabel+"=31Gi"))
 		host.StopAgent()
 		Expect(host.WriteFile("/sys/devices/system/cpu/online", "0-15")).To(Succeed())
 		logged := gbytes.NewBuffer()
@@ -70,26 +71,26 @@ var _ = Describe("Enrolment", func() {
 	})
 
 	It("gives a working file when the same commands run after the token has expired", func(ctx context.Context) {
-		old := must(s.Enrolment(ctx, "tokenTTLSeconds: 8"))
+		old := suite.Must(s.Enrolment(ctx, "tokenTTLSeconds: 8"))
 		first := tokens(ctx)
 		Eventually(tokens).WithContext(ctx).ShouldNot(ContainElement(BeElementOf(first)))
 		Expect(len(tokens(ctx))).To(BeNumerically("<=", 3))
 		Expect(refusal(old, simhost.Options{})).To(MatchError(ContainSubstring("the token has expired or was revoked; export")))
 
 		host := newHost(simhost.Options{})
-		host.StartAgent(must(s.Enrolment(ctx, "tokenTTLSeconds: 8")))
-		awaitState(ctx, s, host.Name, infrav1.HostReady)
+		host.StartAgent(suite.Must(s.Enrolment(ctx, "tokenTTLSeconds: 8")))
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 	})
 
 	It("mints one token, shows when it expires, and revokes it with its object", func(ctx context.Context) {
-		must(s.Enrolment(ctx))
+		suite.Must(s.Enrolment(ctx))
 		Consistently(tokens).WithContext(ctx).Should(HaveLen(1))
 		var config infrav1.BootstrapKubeconfig
 		Expect(management.Client.Get(ctx, s.Key(scene.EnrolmentName), &config)).To(Succeed())
 		Expect(config.Status.TokenExpirationTime.Time).To(BeTemporally("~", time.Now().Add(30*time.Minute), 2*time.Minute))
 		Expect(config.Status.DataSecretCreated).To(BeFalse())
 
-		must(s.Kubectl(ctx, "delete", "bootstrapkubeconfig", scene.EnrolmentName))
+		suite.Must(s.Kubectl(ctx, "delete", "bootstrapkubeconfig", scene.EnrolmentName))
 		Expect(tokens(ctx)).To(BeEmpty())
 	})
 
@@ -106,7 +107,7 @@ var _ = Describe("Enrolment", func() {
 
 	It("names the cause of each refusal, and enrols nothing", func(ctx context.Context) {
 		taken := enrol(ctx, s, 1, simhost.Options{})[0]
-		file := must(s.Enrolment(ctx, "hostLabels: {pool: cpu}", "allowedLabelKeys: [rack]"))
+		file := suite.Must(s.Enrolment(ctx, "hostLabels: {pool: cpu}", "allowedLabelKeys: [rack]"))
 		Expect(refusal(nil, simhost.Options{})).To(MatchError(ContainSubstring("is empty; export it again")))
 		Expect(refusal(file, simhost.Options{Name: taken.Name})).To(MatchError(ContainSubstring("kubectl delete byohost " + taken.Name)))
 		Expect(refusal(file, simhost.Options{Name: "under_score"})).To(MatchError(ContainSubstring("cannot name a Node")))
@@ -117,8 +118,8 @@ var _ = Describe("Enrolment", func() {
 		wrongCA := strings.Replace(string(file), base64.StdEncoding.EncodeToString(management.CA), base64.StdEncoding.EncodeToString(foreignCA()), 1)
 		Expect(refusal([]byte(wrongCA), simhost.Options{})).To(MatchError(ContainSubstring("the API server has another CA")))
 
-		elsewhere := newScene(ctx, scene.Options{NoCluster: true})
-		Expect(refusal(must(elsewhere.Enrolment(ctx)), simhost.Options{Name: taken.Name})).To(MatchError(ContainSubstring("already enrolled")))
+		elsewhere := suite.NewScene(ctx, management, scene.Options{NoCluster: true})
+		Expect(refusal(suite.Must(elsewhere.Enrolment(ctx)), simhost.Options{Name: taken.Name})).To(MatchError(ContainSubstring("already enrolled")))
 		Expect(s.Hosts(ctx)).To(HaveLen(1))
 		Expect(elsewhere.Hosts(ctx)).To(BeEmpty())
 	})
@@ -127,8 +128,8 @@ var _ = Describe("Enrolment", func() {
 		awaited := &infrav1.ByoHost{ObjectMeta: s.Meta("awaited"), Spec: infrav1.ByoHostSpec{Priority: 7}}
 		awaited.Labels = map[string]string{"rack": "a"}
 		Expect(management.Client.Create(ctx, awaited)).To(Succeed())
-		newHost(simhost.Options{Name: "AWAITED", Labels: map[string]string{"rack": "b"}}).StartAgent(must(s.Enrolment(ctx)))
-		awaitState(ctx, s, "awaited", infrav1.HostReady)
+		newHost(simhost.Options{Name: "AWAITED", Labels: map[string]string{"rack": "b"}}).StartAgent(suite.Must(s.Enrolment(ctx)))
+		suite.AwaitState(ctx, s, "awaited", infrav1.HostReady)
 		Expect(s.Host(ctx, "awaited")).To(And(HaveField("Spec.Priority", int32(7)), HaveField("Labels", HaveKeyWithValue("rack", "a"))))
 	})
 })

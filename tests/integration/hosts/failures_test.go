@@ -12,6 +12,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 func setAsideFor(reason, text string) OmegaMatcher {
@@ -23,14 +24,14 @@ var _ = Describe("A host that lets a Machine down", func() {
 		s            *scene.Scene
 		first, spare *simhost.Host
 	)
-	BeforeEach(func(ctx context.Context) { s = newScene(ctx, scene.Options{}) })
+	BeforeEach(func(ctx context.Context) { s = suite.NewScene(ctx, management, scene.Options{}) })
 	pool := func(ctx context.Context, options simhost.Options) {
 		first, spare = enrol(ctx, s, 1, options)[0], enrol(ctx, s, 1, gpuHost())[0]
 		applyPool(ctx, s)
 	}
 	expectSpareUsed := func(ctx context.Context) {
 		GinkgoHelper()
-		awaitState(ctx, s, spare.Name, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, spare.Name, infrav1.HostInUse)
 		Eventually(ctx, s.Machines).Should(ConsistOf(HaveField("Spec.ProviderID", "byoh://"+spare.Name)))
 	}
 
@@ -40,24 +41,24 @@ var _ = Describe("A host that lets a Machine down", func() {
 		Expect(first.WriteFile("/proc/swaps", "Filename Type Size Used Priority\n/swap.img file 1024 0 -2\n")).To(Succeed())
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
 		expectSpareUsed(ctx)
-		awaitState(ctx, s, first.Name, infrav1.HostSetAside)
+		suite.AwaitState(ctx, s, first.Name, infrav1.HostSetAside)
 		Expect(s.Host(ctx, first.Name)).To(And(
 			setAsideFor(infrav1.JoinFailedReason, "no container runtime answers"), setAsideFor(infrav1.JoinFailedReason, "swap is on")))
 		Expect(joinCredentials(ctx, s, first.Name)).To(BeEmpty())
 
 		By("returning to the pool when its time is up")
-		must(s.Kubectl(ctx, "patch", "byohost", first.Name, "--type=merge", `-p={"spec":{"setAside":{"until":"2020-01-01T00:00:00Z"}}}`))
-		awaitState(ctx, s, first.Name, infrav1.HostReady)
+		suite.Must(s.Kubectl(ctx, "patch", "byohost", first.Name, "--type=merge", `-p={"spec":{"setAside":{"until":"2020-01-01T00:00:00Z"}}}`))
+		suite.AwaitState(ctx, s, first.Name, infrav1.HostReady)
 	})
 
 	It("is left untouched if it is already some cluster's Node", func(ctx context.Context) {
 		pool(ctx, gpuHost())
 		Expect(first.WriteFile("/etc/kubernetes/kubelet.conf", "another cluster's")).To(Succeed())
-		before := must(first.Files())
+		before := suite.Must(first.Files())
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		awaitState(ctx, s, first.Name, infrav1.HostSetAside)
+		suite.AwaitState(ctx, s, first.Name, infrav1.HostSetAside)
 		Expect(s.Host(ctx, first.Name)).To(setAsideFor(infrav1.JoinFailedReason, "may be a Node already"))
-		Expect(cmp.Diff(before, must(first.Files()))).To(BeEmpty())
+		Expect(cmp.Diff(before, suite.Must(first.Files()))).To(BeEmpty())
 	})
 
 	It("is set aside at its join deadline, with a token that was kept alive until then", func(ctx context.Context) {
@@ -67,22 +68,22 @@ var _ = Describe("A host that lets a Machine down", func() {
 		Eventually(joinCredentials).WithContext(ctx).WithArguments(s, first.Name).Should(HaveLen(2))
 		for _, secret := range joinCredentials(ctx, s, first.Name) {
 			if secret == infrav1.JoinSecretName(first.Name) {
-				must(s.Kubectl(ctx, "delete", "secret", secret))
+				suite.Must(s.Kubectl(ctx, "delete", "secret", secret))
 			} else {
-				must(s.Kubectl(ctx, "-n", "kube-system", "delete", "secret", secret))
+				suite.Must(s.Kubectl(ctx, "-n", "kube-system", "delete", "secret", secret))
 			}
 		}
-		must(s.Kubectl(ctx, "annotate", "byomachines", "--all", "wake=up"))
+		suite.Must(s.Kubectl(ctx, "annotate", "byomachines", "--all", "wake=up"))
 		Eventually(joinCredentials).WithContext(ctx).WithArguments(s, first.Name).Should(HaveLen(2))
 
-		must(s.Kubectl(ctx, "patch", "byohost", first.Name, "--type=merge", `-p={"spec":{"claim":{"joiningSince":"2020-01-01T00:00:00Z"}}}`))
+		suite.Must(s.Kubectl(ctx, "patch", "byohost", first.Name, "--type=merge", `-p={"spec":{"claim":{"joiningSince":"2020-01-01T00:00:00Z"}}}`))
 		expectSpareUsed(ctx)
 		Expect(s.Host(ctx, first.Name)).To(setAsideFor(infrav1.JoinTimeoutReason, "to register its Node"))
 		Expect(joinCredentials(ctx, s, first.Name)).To(BeEmpty())
 
 		By("but never once its Node has joined")
 		spare.Stop()
-		must(s.Kubectl(ctx, "patch", "byohost", spare.Name, "--type=merge", `-p={"spec":{"claim":{"joiningSince":"2020-01-01T00:00:00Z"}}}`))
+		suite.Must(s.Kubectl(ctx, "patch", "byohost", spare.Name, "--type=merge", `-p={"spec":{"claim":{"joiningSince":"2020-01-01T00:00:00Z"}}}`))
 		Consistently(ctx, s.Host).WithArguments(spare.Name).Should(And(HaveField("Spec.SetAside", BeNil()), HaveField("Spec.Claim.ReleasingSince", BeNil())))
 	})
 
@@ -91,7 +92,7 @@ var _ = Describe("A host that lets a Machine down", func() {
 		old.KubeletVersion = "v1.31.4"
 		pool(ctx, old)
 		Expect(s.Scale(ctx, "gpu", 2)).To(Succeed())
-		awaitState(ctx, s, spare.Name, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, spare.Name, infrav1.HostInUse)
 		Eventually(ctx, s.ByoMachines).Should(ContainElement(scene.Wait(infrav1.HostsUnavailableReason, "1 has kubelet 1.31, not 1.34")))
 	})
 
@@ -104,9 +105,9 @@ var _ = Describe("A host that lets a Machine down", func() {
 			setAsideFor(infrav1.GPUsNotOfferedReason, "the NVIDIA driver is not loaded and nvidia-container-runtime is not installed")))
 		Expect(s.Node(ctx, first.Name)).To(scene.HaveCondition(string(corev1.NodeReady), "True"))
 
-		must(s.Kubectl(ctx, "delete", "machines", "--all"))
+		suite.Must(s.Kubectl(ctx, "delete", "machines", "--all"))
 		expectSpareUsed(ctx)
-		awaitState(ctx, s, first.Name, infrav1.HostSetAside)
+		suite.AwaitState(ctx, s, first.Name, infrav1.HostSetAside)
 		Eventually(ctx, s.Host).WithArguments(spare.Name).Should(And(HaveField("Spec.Claim.AwaitsGPUs", false), HaveField("Spec.SetAside", BeNil())))
 	})
 })

@@ -16,12 +16,13 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 // watchJoinStatus returns the values that the hosts' join condition takes from now on, without repeats.
 func watchJoinStatus(s *scene.Scene) func() []string {
 	GinkgoHelper()
-	events := must(management.Client.Watch(context.Background(), &infrav1.ByoHostList{}, client.InNamespace(s.Namespace)))
+	events := suite.Must(management.Client.Watch(context.Background(), &infrav1.ByoHostList{}, client.InNamespace(s.Namespace)))
 	DeferCleanup(events.Stop)
 	seen := make(chan []string, 1)
 	go func() {
@@ -45,7 +46,7 @@ func joinCredentials(ctx context.Context, s *scene.Scene, host string) (names []
 		var secrets corev1.SecretList
 		Expect(cluster.Client.List(ctx, &secrets)).To(Succeed())
 		for _, secret := range secrets.Items {
-			if secret.Name == infrav1.JoinSecretName(host) || must(ContainSubstring("Joins host "+host).Match(string(secret.Data["description"]))) {
+			if secret.Name == infrav1.JoinSecretName(host) || suite.Must(ContainSubstring("Joins host "+host).Match(string(secret.Data["description"]))) {
 				names = append(names, secret.Name)
 			}
 		}
@@ -55,10 +56,9 @@ func joinCredentials(ctx context.Context, s *scene.Scene, host string) (names []
 
 var _ = DescribeTable("A host joins, is given back and is claimed again", func(ctx context.Context, options scene.Options, separate bool) {
 	if separate {
-		options.Workload = must(lab.StartCluster(ctx, lab.ClusterOptions{}))
-		DeferCleanup(options.Workload.Stop)
+		options.Workload = suite.StartCluster(ctx)
 	}
-	s := newScene(ctx, options)
+	s := suite.NewScene(ctx, management, options)
 	host := enrol(ctx, s, 1, gpuHost())[0]
 	if separate {
 		namesake := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name}, Spec: corev1.NodeSpec{ProviderID: "byoh://" + host.Name}}
@@ -66,13 +66,13 @@ var _ = DescribeTable("A host joins, is given back and is claimed again", func(c
 		// This fails if a release has deleted the management cluster's Node of the same name.
 		DeferCleanup(func(ctx context.Context) error { return management.Client.Delete(ctx, namesake) })
 	}
-	idle := must(host.Files())
+	idle := suite.Must(host.Files())
 	joinStatus := watchJoinStatus(s)
 	applyPool(ctx, s)
-	must(s.Kubectl(ctx, "annotate", "--overwrite", "machinedeployment", "gpu",
+	suite.Must(s.Kubectl(ctx, "annotate", "--overwrite", "machinedeployment", "gpu",
 		"capacity.cluster-autoscaler.kubernetes.io/labels=purpose=gpu,node-role.kubernetes.io/gpu=",
 		"capacity.cluster-autoscaler.kubernetes.io/taints=gpu:PreferNoSchedule"))
-	must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
+	suite.Must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
 	onHost := ContainElement(HaveField("Spec.NodeName", host.Name))
 
 	By("0→1")
@@ -85,35 +85,35 @@ var _ = DescribeTable("A host joins, is given back and is claimed again", func(c
 	if !options.NoControlPlane {
 		Eventually(ctx, s.Machines).Should(ConsistOf(scene.HaveCondition("Ready", "True")))
 	}
-	node := must(s.Node(ctx, host.Name))
+	node := suite.Must(s.Node(ctx, host.Name))
 	Expect(node.Labels).To(And(HaveKeyWithValue("purpose", "gpu"), HaveKey("node-role.kubernetes.io/gpu"),
 		HaveKey(infrav1.AcceleratorLabel), HaveKeyWithValue(infrav1.HostLabel, host.Name)))
 	Expect(node.Spec.Taints).To(ContainElement(corev1.Taint{Key: "gpu", Effect: corev1.TaintEffectPreferNoSchedule}))
 	Eventually(ctx, s.Pods).Should(onHost)
 	Expect(joinCredentials(ctx, s, host.Name)).To(BeEmpty())
-	awaitState(ctx, s, host.Name, infrav1.HostInUse)
-	first := must(s.Host(ctx, host.Name))
+	suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
+	first := suite.Must(s.Host(ctx, host.Name))
 	Expect(first.Status.MachineRef).To(HaveField("Name", first.Spec.Claim.ByoMachine))
 	Expect(first.Labels).To(HaveKeyWithValue(clusterv1.ClusterNameLabel, scene.ClusterName))
 	Expect(s.Kubectl(ctx, "delete", "byohost", host.Name)).Error().To(MatchError(ContainSubstring("the host is claimed by Machine")))
 
 	By("1→0")
 	Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
-	awaitState(ctx, s, host.Name, infrav1.HostReady)
+	suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 	Expect(s.Pods(ctx)).NotTo(onHost)
 	Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
 	Expect(s.Machines(ctx)).To(BeEmpty())
 	Expect(host.KubeletRuns()).To(BeFalse())
-	Expect(cmp.Diff(idle, must(host.Files()))).To(BeEmpty())
+	Expect(cmp.Diff(idle, suite.Must(host.Files()))).To(BeEmpty())
 	Expect(s.Host(ctx, host.Name)).To(And(HaveField("Status.MachineRef", BeNil()), HaveField("Labels", Not(HaveKey(clusterv1.ClusterNameLabel)))))
 	Expect(joinStatus()).To(Equal([]string{"False", "True", "False"}))
 
 	By("0→1, with nothing left of the first claim's promise")
-	must(s.Kubectl(ctx, "annotate", "machinedeployment", "gpu",
+	suite.Must(s.Kubectl(ctx, "annotate", "machinedeployment", "gpu",
 		"capacity.cluster-autoscaler.kubernetes.io/labels-", "capacity.cluster-autoscaler.kubernetes.io/taints-"))
 	Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-	awaitState(ctx, s, host.Name, infrav1.HostInUse)
-	Expect(must(s.Node(ctx, host.Name)).Labels).NotTo(HaveKey("node-role.kubernetes.io/gpu"))
+	suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
+	Expect(suite.Must(s.Node(ctx, host.Name)).Labels).NotTo(HaveKey("node-role.kubernetes.io/gpu"))
 },
 	Entry("in the management cluster itself", scene.Options{}, false),
 	Entry("in another cluster", scene.Options{}, true),

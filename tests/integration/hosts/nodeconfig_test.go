@@ -8,6 +8,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 const proxyDaemonSet = `
@@ -22,7 +23,7 @@ spec:
 `
 
 var _ = DescribeTable("A host's configuration follows the workload cluster", func(ctx context.Context, objects string, files OmegaMatcher) {
-	s := newScene(ctx, scene.Options{})
+	s := suite.NewScene(ctx, management, scene.Options{})
 	kubectl := func(ctx context.Context, verb string) error {
 		_, _, err := s.Workload.Kubectl(ctx, objects, verb, "-f", "-")
 		return err
@@ -31,10 +32,10 @@ var _ = DescribeTable("A host's configuration follows the workload cluster", fun
 	DeferCleanup(kubectl, "delete")
 	host := newHost(gpuHost())
 	Expect(host.Install("kube-proxy", nil)).To(Succeed())
-	host.StartAgent(must(s.Enrolment(ctx)))
+	host.StartAgent(suite.Must(s.Enrolment(ctx)))
 	applyPool(ctx, s)
 	Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-	awaitState(ctx, s, host.Name, infrav1.HostInUse)
+	suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 	Expect(host.Files()).To(files)
 },
 	Entry("with a kubelet configuration for its version, and a kube-proxy of its own", proxyDaemonSet+`---

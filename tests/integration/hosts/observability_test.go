@@ -9,10 +9,11 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = It("Metrics and events follow a host, and a correction and a refusal are counted", func(ctx context.Context) {
-	s := newScene(ctx, scene.Options{})
+	s := suite.NewScene(ctx, management, scene.Options{})
 	host := joinedHost(ctx, s)
 	Expect(s.Scale(ctx, "gpu", 2)).To(Succeed())
 	Eventually(ctx, management.ManagerMetrics).Should(And(
@@ -22,10 +23,10 @@ var _ = It("Metrics and events follow a host, and a correction and a refusal are
 
 	Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
 	Eventually(ctx, s.Machines).Should(BeEmpty())
-	awaitState(ctx, s, host.Name, infrav1.HostReady)
-	must(s.Kubectl(ctx, "annotate", "machinedeployment", "gpu", "cluster.x-k8s.io/cluster-autoscaler-min-size=0", "--dry-run=server"))
+	suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
+	suite.Must(s.Kubectl(ctx, "annotate", "machinedeployment", "gpu", "cluster.x-k8s.io/cluster-autoscaler-min-size=0", "--dry-run=server"))
 	Expect(management.ManagerMetrics(ctx)).NotTo(MatchRegexp(`fromzero_corrections_total{rule="WrongKey"} [1-9]`))
-	must(s.Kubectl(ctx, "annotate", "machinedeployment", "gpu", "cluster.x-k8s.io/cluster-autoscaler-min-size=0"))
+	suite.Must(s.Kubectl(ctx, "annotate", "machinedeployment", "gpu", "cluster.x-k8s.io/cluster-autoscaler-min-size=0"))
 	Expect(s.Kubectl(ctx, "annotate", "--overwrite", "machinedeployment", "gpu", "capacity.cluster-autoscaler.kubernetes.io/memory=8GB")).Error().To(HaveOccurred())
 
 	Eventually(ctx, management.ManagerMetrics).Should(And(

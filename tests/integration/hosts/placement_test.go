@@ -9,41 +9,42 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = Describe("Placement", func() {
 	var s *scene.Scene
-	BeforeEach(func(ctx context.Context) { s = newScene(ctx, scene.Options{}) })
+	BeforeEach(func(ctx context.Context) { s = suite.NewScene(ctx, management, scene.Options{}) })
 
 	It("stays in the namespace until a host is shared, and then counts on that host", func(ctx context.Context) {
-		elsewhere := newScene(ctx, scene.Options{NoCluster: true})
+		elsewhere := suite.NewScene(ctx, management, scene.Options{NoCluster: true})
 		host := enrol(ctx, elsewhere, 1, gpuHost())[0]
 		applyPool(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.Wait(infrav1.HostsUnavailableReason, "none is enrolled in this namespace")))
 
-		must(elsewhere.Kubectl(ctx, "label", "byohost", host.Name, infrav1.SharedLabel+"=true"))
+		suite.Must(elsewhere.Kubectl(ctx, "label", "byohost", host.Name, infrav1.SharedLabel+"=true"))
 		DeferCleanup(func(ctx context.Context) {
-			must(elsewhere.Kubectl(ctx, "label", "byohost", host.Name, infrav1.SharedLabel+"-"))
+			suite.Must(elsewhere.Kubectl(ctx, "label", "byohost", host.Name, infrav1.SharedLabel+"-"))
 		})
 		Eventually(ctx, s.ByoMachines).Should(ContainElement(And(HaveField("Status.Ready", true), HaveField("Spec.Claim.Host.Namespace", elsewhere.Namespace))))
 		Eventually(ctx, s.Group).WithArguments("gpu").Should(HaveField("Annotations", HaveKeyWithValue("capacity.cluster-autoscaler.kubernetes.io/cpu", "20")))
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
 		Eventually(ctx, s.Machines).Should(BeEmpty())
-		awaitState(ctx, elsewhere, host.Name, infrav1.HostReady)
+		suite.AwaitState(ctx, elsewhere, host.Name, infrav1.HostReady)
 	})
 
 	It("takes failure domains from the hosts' zone label", func(ctx context.Context) {
 		hosts := enrol(ctx, s, 2, gpuHost())
-		must(s.Kubectl(ctx, "label", "byohost", hosts[0].Name, corev1.LabelTopologyZone+"=east"))
-		must(s.Kubectl(ctx, "label", "byohost", hosts[1].Name, corev1.LabelTopologyZone+"=west"))
+		suite.Must(s.Kubectl(ctx, "label", "byohost", hosts[0].Name, corev1.LabelTopologyZone+"=east"))
+		suite.Must(s.Kubectl(ctx, "label", "byohost", hosts[1].Name, corev1.LabelTopologyZone+"=west"))
 		Eventually(ctx, s.Kubectl).WithArguments("get", "cluster", scene.ClusterName, "-o=jsonpath={.status.failureDomains[*].name}").Should(Equal("east west"))
 
 		applyPool(ctx, s)
-		must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge", `-p={"spec":{"replicas":2,"template":{"spec":{"failureDomain":"west"}}}}`))
+		suite.Must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge", `-p={"spec":{"replicas":2,"template":{"spec":{"failureDomain":"west"}}}}`))
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(
 			And(HaveField("Status.Ready", true), HaveField("Status.FailureDomain", "west")),
 			scene.Wait(infrav1.HostsUnavailableReason, "1 not in failure domain west")))
-		Expect(must(s.Node(ctx, hosts[1].Name)).Labels).To(HaveKeyWithValue(corev1.LabelTopologyZone, "west"))
+		Expect(suite.Must(s.Node(ctx, hosts[1].Name)).Labels).To(HaveKeyWithValue(corev1.LabelTopologyZone, "west"))
 	})
 })

@@ -13,17 +13,18 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = Describe("Release", func() {
 	It("lets the Machine go when the agent is dead, and quarantines the host until it has cleaned itself", func(ctx context.Context) {
-		s := newScene(ctx, scene.Options{})
+		s := suite.NewScene(ctx, management, scene.Options{})
 		host := joinedHost(ctx, s)
-		node := must(s.Node(ctx, host.Name))
+		node := suite.Must(s.Node(ctx, host.Name))
 		host.StopAgent()
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
 		Eventually(ctx, s.Machines).Should(BeEmpty())
-		awaitState(ctx, s, host.Name, infrav1.HostQuarantined)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostQuarantined)
 		Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
 
 		By("deleting its Node again when that comes back")
@@ -40,14 +41,14 @@ var _ = Describe("Release", func() {
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.Wait(infrav1.HostsUnavailableReason, "1 quarantined")))
 
 		host.BreakRuntime(nil)
-		awaitState(ctx, s, host.Name, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 	})
 
 	It("honours a disruption budget where Cluster API does not drain", func(ctx context.Context) {
-		s := newScene(ctx, scene.Options{NoControlPlane: true})
+		s := suite.NewScene(ctx, management, scene.Options{NoControlPlane: true})
 		host := joinedHost(ctx, s)
-		workload := must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
-		must(s.Kubectl(ctx, "-n", workload.Namespace, "patch", "deployment", workload.Name,
+		workload := suite.Must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
+		suite.Must(s.Kubectl(ctx, "-n", workload.Namespace, "patch", "deployment", workload.Name,
 			`-p={"spec":{"template":{"spec":{"nodeSelector":{"`+infrav1.HostLabel+`":"`+host.Name+`"}}}, "strategy":{"$retainKeys":["type"],"type":"Recreate"}}}`))
 		budget := &policyv1.PodDisruptionBudget{
 			ObjectMeta: metav1.ObjectMeta{Namespace: workload.Namespace, Name: workload.Name},
@@ -60,36 +61,36 @@ var _ = Describe("Release", func() {
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.Wait(infrav1.DrainingNodeReason, "disruption budget")))
 		Expect(host.KubeletRuns()).To(BeTrue())
 		Expect(s.Workload.Client.Delete(ctx, budget)).To(Succeed())
-		awaitState(ctx, s, host.Name, infrav1.HostReady)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 	})
 
 	It("gives the host back and removes its Node when the whole Cluster is deleted", func(ctx context.Context) {
-		s := newScene(ctx, scene.Options{})
+		s := suite.NewScene(ctx, management, scene.Options{})
 		host := joinedHost(ctx, s)
-		must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--timeout=90s"))
-		awaitState(ctx, s, host.Name, infrav1.HostReady)
+		suite.Must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--timeout=90s"))
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
 		Expect(s.Kubectl(ctx, "get", "byoclusters,byocontrolplanes,byomachines")).To(BeEmpty())
 	})
 
 	It("needs no parent: a ByoMachine goes, and its host is cleaned, after their Cluster was forced away", func(ctx context.Context) {
-		s := newScene(ctx, scene.Options{})
+		s := suite.NewScene(ctx, management, scene.Options{})
 		host := joinedHost(ctx, s)
-		must(s.Kubectl(ctx, "annotate", "cluster", scene.ClusterName, "cluster.x-k8s.io/paused="))
-		must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--wait=false", "--cascade=orphan"))
+		suite.Must(s.Kubectl(ctx, "annotate", "cluster", scene.ClusterName, "cluster.x-k8s.io/paused="))
+		suite.Must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--wait=false", "--cascade=orphan"))
 		Eventually(ctx, s.Kubectl).WithArguments("get", "cluster", scene.ClusterName, "-o=jsonpath={.metadata.finalizers}").ShouldNot(ContainSubstring("orphan"))
-		must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"metadata":{"finalizers":null}}`))
-		must(s.Kubectl(ctx, "delete", "byomachines", "--all", "--timeout=90s"))
+		suite.Must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"metadata":{"finalizers":null}}`))
+		suite.Must(s.Kubectl(ctx, "delete", "byomachines", "--all", "--timeout=90s"))
 		Expect(s.Host(ctx, host.Name)).To(HaveField("Status.Progress.Phase", infrav1.ClaimReleased))
 		Expect(host.KubeletRuns()).To(BeFalse())
-		Expect(s.Workload.Client.Delete(ctx, must(s.Node(ctx, host.Name)))).To(Succeed())
+		Expect(s.Workload.Client.Delete(ctx, suite.Must(s.Node(ctx, host.Name)))).To(Succeed())
 	})
 
 	It("takes back a second host that names a machine which holds another", func(ctx context.Context) {
-		s := newScene(ctx, scene.Options{})
+		s := suite.NewScene(ctx, management, scene.Options{})
 		held := joinedHost(ctx, s)
-		duplicate := must(s.Host(ctx, enrol(ctx, s, 1, gpuHost())[0].Name))
-		claim := *must(s.Host(ctx, held.Name)).Spec.Claim
+		duplicate := suite.Must(s.Host(ctx, enrol(ctx, s, 1, gpuHost())[0].Name))
+		claim := *suite.Must(s.Host(ctx, held.Name)).Spec.Claim
 		claim.ID, claim.Joined = "duplicate", false
 		before := duplicate.DeepCopy()
 		duplicate.SetClaim(claim, infrav1.JoinModeTLSBootstrap)
@@ -100,20 +101,20 @@ var _ = Describe("Release", func() {
 	})
 
 	It("releases a host whose ByoMachine was forced away, but not while its Cluster is paused", func(ctx context.Context) {
-		s := newScene(ctx, scene.Options{})
+		s := suite.NewScene(ctx, management, scene.Options{})
 		host := joinedHost(ctx, s)
-		claim := must(s.Host(ctx, host.Name)).Spec.Claim
-		must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"spec":{"paused":true}}`))
+		claim := suite.Must(s.Host(ctx, host.Name)).Spec.Claim
+		suite.Must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"spec":{"paused":true}}`))
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.HaveCondition(infrav1.PausedCondition, "True")))
-		must(s.Kubectl(ctx, "patch", "byomachine", claim.ByoMachine, "--type=merge", `-p={"metadata":{"finalizers":null}}`))
-		must(s.Kubectl(ctx, "delete", "byomachine", claim.ByoMachine))
+		suite.Must(s.Kubectl(ctx, "patch", "byomachine", claim.ByoMachine, "--type=merge", `-p={"metadata":{"finalizers":null}}`))
+		suite.Must(s.Kubectl(ctx, "delete", "byomachine", claim.ByoMachine))
 		Consistently(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Status.State", infrav1.HostInUse))
 
-		must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"spec":{"paused":false}}`))
+		suite.Must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"spec":{"paused":false}}`))
 		Eventually(ctx, s.Host).WithArguments(host.Name).Should(And(
 			HaveField("Status.Progress.Phase", infrav1.ClaimReleased),
 			scene.HaveCondition(infrav1.AvailableCondition, "False", HaveField("Message", "waiting for Machine "+claim.Machine+" to be deleted"))))
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
-		awaitState(ctx, s, host.Name, infrav1.HostReady)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 	})
 })

@@ -11,11 +11,12 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = Describe("Taking over", func() {
 	var s *scene.Scene
-	BeforeEach(func(ctx context.Context) { s = newScene(ctx, scene.Options{}) })
+	BeforeEach(func(ctx context.Context) { s = suite.NewScene(ctx, management, scene.Options{}) })
 
 	// earlierNode is a host that another agent joined, and whose trust store it overwrote.
 	earlierNode := func() *simhost.Host {
@@ -32,13 +33,13 @@ var _ = Describe("Taking over", func() {
 		Expect(s.PlantEarlierClaim(ctx, host.Name, providerID)).To(Succeed())
 		Eventually(ctx, s.Machines).Should(ConsistOf(And(HaveField("Spec.ProviderID", providerID), HaveField("Status.NodeRef.Name", host.Name))))
 
-		host.StartAgent(must(s.Enrolment(ctx, "readmitHosts: true")))
-		awaitState(ctx, s, host.Name, infrav1.HostInUse)
+		host.StartAgent(suite.Must(s.Enrolment(ctx, "readmitHosts: true")))
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 		Expect(s.Host(ctx, host.Name)).To(scene.HaveCondition(infrav1.TrustStoreIntactCondition, "False"))
 		Expect(host.Files()).To(HaveKey("/etc/kubernetes/kubelet.conf"))
 
-		must(s.Kubectl(ctx, "delete", "machines", "--all"))
-		awaitState(ctx, s, host.Name, infrav1.HostReady)
+		suite.Must(s.Kubectl(ctx, "delete", "machines", "--all"))
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		Expect(host.Files()).NotTo(HaveKey("/etc/kubernetes/kubelet.conf"))
 		Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
 		Expect(s.Host(ctx, host.Name)).To(And(
@@ -52,8 +53,8 @@ var _ = Describe("Taking over", func() {
 		stored.Annotations = map[string]string{infrav1.UnregisteringAnnotation: ""}
 		Expect(management.Client.Create(ctx, stored)).To(Succeed())
 		Expect(management.Client.Status().Patch(ctx, stored, mergePatch(`{"status":{"machineRef":{"name":"gone"}}}`))).To(Succeed())
-		host.StartAgent(must(s.Enrolment(ctx, "readmitHosts: true")))
-		awaitState(ctx, s, host.Name, infrav1.HostReady)
+		host.StartAgent(suite.Must(s.Enrolment(ctx, "readmitHosts: true")))
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		Expect(host.Files()).NotTo(HaveKey("/etc/kubernetes/kubelet.conf"))
 	})
 
@@ -61,9 +62,9 @@ var _ = Describe("Taking over", func() {
 		host := joinedHost(ctx, s)
 		enrol(ctx, s, 1, gpuHost())
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(HaveField("Status.Ready", true)))
-		claim, node := must(s.Host(ctx, host.Name)).Spec.Claim, must(s.Node(ctx, host.Name))
+		claim, node := suite.Must(s.Host(ctx, host.Name)).Spec.Claim, suite.Must(s.Node(ctx, host.Name))
 		management.StopManager()
-		must(s.Kubectl(ctx, "patch", "byohost/"+host.Name, "byomachine/"+claim.ByoMachine, "--subresource=status", "--type=merge", `-p={"status":null}`))
+		suite.Must(s.Kubectl(ctx, "patch", "byohost/"+host.Name, "byomachine/"+claim.ByoMachine, "--subresource=status", "--type=merge", `-p={"status":null}`))
 		Expect(management.StartManager(ctx)).To(Succeed())
 
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(And(HaveField("Status.Ready", true), HaveField("Spec.Claim.ID", claim.ID))))

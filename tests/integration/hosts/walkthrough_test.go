@@ -9,19 +9,20 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = It("The GPU walk-through's manifests apply as printed, and scale on hosts of that size", func(ctx context.Context) {
-	s := newScene(ctx, scene.Options{Namespace: metav1.NamespaceDefault})
+	s := suite.NewScene(ctx, management, scene.Options{Namespace: metav1.NamespaceDefault})
 	hosts := enrol(ctx, s, 2, gpuHost())
-	must(s.Apply(ctx, testdata("..", "admission", "testdata", "walkthrough-machinedeployment.yaml")))
-	must(s.Apply(ctx, testdata("..", "admission", "testdata", "walkthrough-template.yaml")))
-	must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
+	suite.Must(s.Apply(ctx, testdata("..", "admission", "testdata", "walkthrough-machinedeployment.yaml")))
+	suite.Must(s.Apply(ctx, testdata("..", "admission", "testdata", "walkthrough-template.yaml")))
+	suite.Must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
 
-	Expect(management.ScaleAsAutoscaler(ctx, must(s.Group(ctx, "my-cluster-gpu")), 2)).To(BeEquivalentTo(2))
+	Expect(management.ScaleAsAutoscaler(ctx, suite.Must(s.Group(ctx, "my-cluster-gpu")), 2)).To(BeEquivalentTo(2))
 	Eventually(ctx, s.Machines).Should(And(HaveLen(2), HaveEach(scene.HaveCondition("Ready", "True"))))
 	Eventually(ctx, s.Pods).Should(ConsistOf(HaveField("Spec.NodeName", BeElementOf(hosts[0].Name, hosts[1].Name))))
 
-	Expect(management.ScaleAsAutoscaler(ctx, must(s.Group(ctx, "my-cluster-gpu")), 0)).To(BeZero())
+	Expect(management.ScaleAsAutoscaler(ctx, suite.Must(s.Group(ctx, "my-cluster-gpu")), 0)).To(BeZero())
 	Eventually(ctx, s.Hosts).Should(HaveEach(HaveField("Status.State", infrav1.HostReady)))
 })

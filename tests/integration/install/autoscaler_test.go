@@ -16,6 +16,7 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = Describe("The stock autoscaler", func() {
@@ -23,23 +24,18 @@ var _ = Describe("The stock autoscaler", func() {
 		if !lab.HasAutoscaler() {
 			Skip("CLUSTER_AUTOSCALER does not name a stock autoscaler")
 		}
-		management, err := lab.Start(ctx, lab.Options{})
-		Expect(err).NotTo(HaveOccurred())
-		DeferCleanup(management.Stop)
+		management := suite.StartLab(ctx, lab.Options{})
 		grantOnlyTheChartsRole(management)
-		s, err := scene.New(ctx, management, scene.Options{Namespace: metav1.NamespaceDefault, Workload: bare})
-		Expect(err).NotTo(HaveOccurred())
+		s := suite.Must(scene.New(ctx, management, scene.Options{Namespace: metav1.NamespaceDefault, Workload: bare}))
 		addGPUPool(s)
-		_, err = management.StartAutoscaler(ctx, lab.AutoscalerOptions{Workload: bare, Args: documentedArguments()})
-		Expect(err).NotTo(HaveOccurred())
+		suite.Must(management.StartAutoscaler(ctx, lab.AutoscalerOptions{Workload: bare, Args: documentedArguments()}))
 
-		workload, err := s.StartGPUWorkload(ctx, "lab.invalid/trainer")
-		Expect(err).NotTo(HaveOccurred())
+		workload := suite.Must(s.StartGPUWorkload(ctx, "lab.invalid/trainer"))
 		Eventually(s.Pods).WithArguments(ctx).Should(ConsistOf(HaveField("Spec.NodeName", "gpu-1")))
 
 		Expect(bare.Client.Delete(ctx, workload)).To(Succeed())
 		Eventually(s.Machines).WithArguments(ctx).Should(BeEmpty())
-		Eventually(s.Host).WithArguments(ctx, "gpu-1").Should(HaveField("Status.State", infrav1.HostReady))
+		suite.AwaitState(ctx, s, "gpu-1", infrav1.HostReady)
 
 		log, err := os.ReadFile(management.LogPath("cluster-autoscaler"))
 		Expect(string(log), err).NotTo(ContainSubstring("forbidden"))
@@ -64,13 +60,9 @@ func grantOnlyTheChartsRole(management *lab.Lab) {
 
 func addGPUPool(s *scene.Scene) {
 	GinkgoHelper()
-	enrolment, err := s.Enrolment(ctx)
-	Expect(err).NotTo(HaveOccurred())
-	host, err := simhost.New(GinkgoT().TempDir(), simhost.Options{Name: "gpu-1", GPUs: 1, Labels: map[string]string{"purpose": "gpu"}})
-	Expect(err).NotTo(HaveOccurred())
-	host.StartAgent(enrolment)
-	DeferCleanup(host.Stop)
-	Eventually(s.Host).WithArguments(ctx, "gpu-1").Should(HaveField("Status.State", infrav1.HostReady))
+	host := suite.NewHost(simhost.Options{Name: "gpu-1", GPUs: 1, Labels: map[string]string{"purpose": "gpu"}})
+	host.StartAgent(suite.Must(s.Enrolment(ctx)))
+	suite.AwaitState(ctx, s, "gpu-1", infrav1.HostReady)
 	Expect(s.Kubectl(ctx, "apply", "--filename", s.Lab.Example("gpu-pool.yaml"))).Error().To(Succeed())
 }
 

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
 
 	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 const (
@@ -24,16 +24,8 @@ var (
 )
 
 func TestInstall(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(time.Minute)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	ctx = t.Context()
-	RunSpecs(t, "Install")
+	suite.Run(t, "Install", suite.Patience{Eventually: time.Minute})
 }
 
-var _ = BeforeSuite(func() {
-	var err error
-	bare, err = lab.StartCluster(ctx, lab.ClusterOptions{})
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(bare.Stop)
-})
+var _ = BeforeSuite(func() { bare = suite.StartCluster(ctx) })

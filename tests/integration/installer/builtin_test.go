@@ -15,6 +15,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/install/installtest"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 func getConfig(ctx context.Context, name string) (*infrav1.K8sInstallerConfig, error) {
@@ -27,7 +28,7 @@ func published(ctx context.Context, name string) (installation infrav1.Installat
 	GinkgoHelper()
 	Eventually(ctx, getConfig).WithArguments(name).Should(HaveField("Status.Ready", true))
 	var secret corev1.Secret
-	Expect(management.Client.Get(ctx, must(getConfig(ctx, name)).Status.InstallationSecret.Key(s.Namespace), &secret)).To(Succeed())
+	Expect(management.Client.Get(ctx, suite.Must(getConfig(ctx, name)).Status.InstallationSecret.Key(s.Namespace), &secret)).To(Succeed())
 	Expect(secret.Data).To(HaveLen(1))
 	Expect(json.Unmarshal(secret.Data[infrav1.InstallationKey], &installation)).To(Succeed())
 	return installation
@@ -39,17 +40,17 @@ var _ = Describe("Our installer", func() {
 	It("installs a bundle through the cluster's proxy, from data that goes with the machine", func(ctx context.Context) {
 		host := enrol(ctx, debian, true)
 		annotate := func(proxy string) {
-			must(s.Kubectl(ctx, "annotate", "--overwrite", "byocluster", "--all", infrav1.HTTPSProxyAnnotation+"="+proxy))
+			suite.Must(s.Kubectl(ctx, "annotate", "--overwrite", "byocluster", "--all", infrav1.HTTPSProxyAnnotation+"="+proxy))
 		}
 		annotate(depot.ProxyURL)
 		startGroup(ctx, depot.Repository, installtest.ProxiedHost+"/byoh/", "version: v1.34.3", "version: v1.34.3+acme.1")
-		awaitState(ctx, host, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 		Expect(read(host, "/usr/local/bin/kubelet")).To(Equal("the bundle's kubelet"))
 		name := awaitMachine(ctx).Name
 		Expect(published(ctx, name).KubernetesVersion).To(Equal("v1.34.3"))
 
 		Expect(s.Scale(ctx, group, 0)).To(Succeed())
-		awaitState(ctx, host, infrav1.HostReady)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		Expect(read(host, "/proc/sys/net/ipv4/ip_forward")).To(Equal("0\n"))
 		Eventually(ctx, func() (string, error) { return s.Kubectl(ctx, "get", "k8sinstallerconfigs,secrets") }).ShouldNot(ContainSubstring(name))
 
@@ -65,13 +66,13 @@ var _ = Describe("Our installer", func() {
 		message := ContainSubstring(`the distribution "alpine" is of neither`)
 		Eventually(ctx, s.Host).WithArguments(unsupported.Name).Should(
 			scene.HaveCondition(infrav1.AvailableCondition, metav1.ConditionFalse, HaveField("Message", message)))
-		awaitState(ctx, enrol(ctx, debian, true), infrav1.HostInUse)
+		suite.AwaitState(ctx, s, enrol(ctx, debian, true).Name, infrav1.HostInUse)
 	})
 
 	It("is not asked for a host that skips installation", func(ctx context.Context) {
 		host := enrol(ctx, debian, false)
 		startGroup(ctx)
-		awaitState(ctx, host, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 		Expect(s.Kubectl(ctx, "get", "k8sinstallerconfigs", "-o=name")).To(BeEmpty())
 	})
 
@@ -79,9 +80,9 @@ var _ = Describe("Our installer", func() {
 		host := enrol(ctx, debian, true)
 		startGroup(ctx, "bundleType: k8s", "bundleType: k3s")
 		awaitMachine(ctx, scene.Wait(infrav1.InstallationSecretNotAvailableReason, `bundleType is "k3s"; it must be k8s`))
-		must(s.Kubectl(ctx, "patch", "k8sinstallerconfigtemplate", group, "--type=merge", `-p={"spec":{"template":{"spec":{"bundleType":"k8s"}}}}`))
-		must(s.Kubectl(ctx, "delete", "k8sinstallerconfigs", "--all", "--wait=false"))
-		awaitState(ctx, host, infrav1.HostInUse)
+		suite.Must(s.Kubectl(ctx, "patch", "k8sinstallerconfigtemplate", group, "--type=merge", `-p={"spec":{"template":{"spec":{"bundleType":"k8s"}}}}`))
+		suite.Must(s.Kubectl(ctx, "delete", "k8sinstallerconfigs", "--all", "--wait=false"))
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 	})
 })
 
@@ -90,7 +91,7 @@ var _ = Describe("A K8sInstallerConfig", func() {
 	var config *infrav1.K8sInstallerConfig
 
 	BeforeEach(func(ctx context.Context) {
-		s = must(scene.New(ctx, management, scene.Options{NoCluster: true}))
+		s = suite.Must(scene.New(ctx, management, scene.Options{NoCluster: true}))
 		config = &infrav1.K8sInstallerConfig{ObjectMeta: s.Meta("config"), Spec: infrav1.K8sInstallerConfigSpec{BundleRepo: depot.Repository, BundleType: "k8s"}}
 		config.Annotations = map[string]string{infrav1.K8sVersionAnnotation: "1.33.1"}
 	})
@@ -124,7 +125,7 @@ var _ = Describe("A K8sInstallerConfig", func() {
 		Expect(management.Client.Create(ctx, config)).To(Succeed())
 		Expect(management.Client.Delete(ctx, config)).To(Succeed())
 		Eventually(ctx, getConfig).WithArguments(config.Name).Should(scene.HaveCondition(infrav1.PausedCondition, metav1.ConditionTrue))
-		must(s.Kubectl(ctx, "annotate", "k8sinstallerconfig", config.Name, clusterv1.PausedAnnotation+"-"))
+		suite.Must(s.Kubectl(ctx, "annotate", "k8sinstallerconfig", config.Name, clusterv1.PausedAnnotation+"-"))
 		Eventually(ctx, func() error { return management.Client.Get(ctx, client.ObjectKeyFromObject(config), config) }).Should(scene.BeNotFound())
 	})
 

@@ -15,6 +15,7 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 const acmeRef = "{apiGroup: acme.example.com, kind: AcmeInstallerTemplate, name: acme}"
@@ -47,21 +48,21 @@ func createSecret(ctx context.Context, name string, data map[string]string) {
 
 func reportReady(ctx context.Context, name, secrets string) {
 	GinkgoHelper()
-	must(s.Kubectl(ctx, "patch", "acmeinstaller", name, "--type=merge", fmt.Sprintf("-p=status: {ready: true, %s}", secrets)))
+	suite.Must(s.Kubectl(ctx, "patch", "acmeinstaller", name, "--type=merge", fmt.Sprintf("-p=status: {ready: true, %s}", secrets)))
 }
 
 var _ = Describe("A third party's installer", Ordered, func() {
 	BeforeEach(func(ctx context.Context) {
 		newScene(ctx)
-		must(s.Apply(ctx, "---\n{apiVersion: acme.example.com/v1, kind: AcmeInstallerTemplate, metadata: {name: acme}, spec: {template: {spec: {flavour: mild}}}}"))
+		suite.Must(s.Apply(ctx, "---\n{apiVersion: acme.example.com/v1, kind: AcmeInstallerTemplate, metadata: {name: acme}, spec: {template: {spec: {flavour: mild}}}}"))
 	})
 
 	It("needs a role for the manager, and its Secret beside the machine", func(ctx context.Context) {
 		enrol(ctx, debian, true)
 		startGroup(ctx, exampleRef, acmeRef)
 		awaitMachine(ctx, scene.Wait(infrav1.InstallationSecretNotAvailableReason, "let the manager get AcmeInstallerTemplate"))
-		must(s.Kubectl(ctx, "apply", "-f", "testdata/acme-rbac.yaml"))
-		must(s.Kubectl(ctx, "annotate", "byomachines", "--all", "woken=true"))
+		suite.Must(s.Kubectl(ctx, "apply", "-f", "testdata/acme-rbac.yaml"))
+		suite.Must(s.Kubectl(ctx, "annotate", "byomachines", "--all", "woken=true"))
 
 		reportReady(ctx, awaitTurn(ctx, "Debian 12"), "installationSecret: {namespace: default, name: scripts}")
 		awaitMachine(ctx, scene.Wait(infrav1.InstallationSecretNotAvailableReason, "it must be in the namespace "+s.Namespace))
@@ -87,11 +88,11 @@ var _ = Describe("A third party's installer", Ordered, func() {
 		createSecret(ctx, "for-acme", map[string]string{"install": "install to {{.BundleDownloadPath}}", "bootstrap-kubeconfig": "stale"})
 		createSecret(ctx, "undo-acme", map[string]string{"uninstall": "undo acme"})
 		reportReady(ctx, name, "installationSecret: {name: for-acme}, uninstallationSecret: {name: undo-acme}")
-		awaitState(ctx, second, infrav1.HostInUse)
+		suite.AwaitState(ctx, s, second.Name, infrav1.HostInUse)
 		Expect(secondScripts).To(Receive(Equal("install to /var/lib/byoh/bundles")))
 
 		Expect(s.Scale(ctx, group, 0)).To(Succeed())
-		awaitState(ctx, second, infrav1.HostReady)
+		suite.AwaitState(ctx, s, second.Name, infrav1.HostReady)
 		Expect(secondScripts).To(Receive(Equal("undo acme")))
 		Expect(secondScripts).To(BeEmpty())
 	})

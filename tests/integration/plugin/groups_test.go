@@ -12,6 +12,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = Describe("The doctor, on a group at zero", Ordered, func() {
@@ -121,7 +122,7 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 	})
 
 	pend := func(ctx context.Context, spec string) string {
-		name := must(createPod(ctx, s, spec))
+		name := suite.Must(createPod(ctx, s, spec))
 		DeferCleanup(func(ctx context.Context) { s.kubectl(ctx, "delete", "pod", name, "--wait=false") })
 		return "--pod=" + name
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = Describe("A host's life", Ordered, func() {
@@ -33,7 +34,7 @@ var _ = Describe("A host's life", Ordered, func() {
 		Expect(wordsOf(ctx, printed.HostCommand)).To(HaveExactElements("./byoh-hostagent", "install-service", "--bootstrap-kubeconfig=my hosts.conf"))
 		Expect(os.Stat(path)).To(HaveField("Mode()", os.FileMode(0o600)))
 
-		file = must(os.ReadFile(path))
+		file = suite.Must(os.ReadFile(path))
 		host = s.startHost(ctx, "a", file, nil)
 		s.kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml"))
 		DeferCleanup(s.removeAutoscalerStatus)
@@ -56,12 +57,12 @@ var _ = Describe("A host's life", Ordered, func() {
 
 	It("is healthy as a Node", func(ctx context.Context) {
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		s.awaitState(ctx, host, infrav1.HostInUse)
+		suite.AwaitState(ctx, s.Scene, host.Name, infrav1.HostInUse)
 		s.expectHealthy(ctx)
 	})
 
 	It("cannot serve a second pod or a second Machine", func(ctx context.Context) {
-		pod := "--pod=" + must(createPod(ctx, s, `"containers":[{"name":"a","image":"a"}]`))
+		pod := "--pod=" + suite.Must(createPod(ctx, s, `"containers":[{"name":"a","image":"a"}]`))
 		s.diagnose(ctx, []string{"NoFreeHost"}, pod)
 		s.kubectl(ctx, "annotate", "md/gpu", "--overwrite", nodegroup.MaxSizeKey+"=1")
 		paste(ctx, s.diagnose(ctx, []string{"AtMaxSize"}, pod)[0].Commands...)
@@ -89,7 +90,7 @@ var _ = Describe("A host's life", Ordered, func() {
 	})
 
 	It("is drained once a disruption budget lets it be", func(ctx context.Context) {
-		pod := must(createPod(ctx, s, `"containers":[{"name":"a","image":"a"}],"nodeName":"`+host.Name+`"`))
+		pod := suite.Must(createPod(ctx, s, `"containers":[{"name":"a","image":"a"}],"nodeName":"`+host.Name+`"`))
 		s.kubectl(ctx, "label", "pod", pod, "app=db")
 		s.kubectl(ctx, "wait", "--for=condition=Ready", "pod/"+pod)
 		s.kubectl(ctx, "create", "poddisruptionbudget", "db", "--selector=app=db", "--min-available=1")
@@ -101,19 +102,19 @@ var _ = Describe("A host's life", Ordered, func() {
 		s.kubectl(ctx, "annotate", "machines", "--all", "example.com/woken=1") // Cluster API would look again in 20 s.
 		Expect(s.plugin(ctx, "host", "drain", host.Name, "--timeout=1m").Stdout).To(HaveSuffix(" drained\n"))
 		Expect(host.KubeletRuns()).To(BeFalse())
-		s.awaitState(ctx, host, infrav1.HostCordoned)
+		suite.AwaitState(ctx, s.Scene, host.Name, infrav1.HostCordoned)
 	})
 
 	It("is named, with the agent's words, when it cannot join", func(ctx context.Context) {
 		host.BreakRuntime(errors.New("containerd is \x1b[2Jon fire"))
 		Expect(s.plugin(ctx, "host", "uncordon", host.Name).Status).To(BeZero())
-		s.awaitState(ctx, host, infrav1.HostSetAside)
+		suite.AwaitState(ctx, s.Scene, host.Name, infrav1.HostSetAside)
 		aside := s.diagnose(ctx, []string{"NoFreeHost", infrav1.JoinFailedReason, infrav1.HostsUnavailableReason})[1]
 		Expect(s.plugin(ctx, "doctor").Stdout).To(And(ContainSubstring("on fire"), Not(ContainSubstring("\x1b"))))
 
 		host.BreakRuntime(nil)
 		paste(ctx, aside.Commands[1])
-		s.awaitState(ctx, host, infrav1.HostInUse)
+		suite.AwaitState(ctx, s.Scene, host.Name, infrav1.HostInUse)
 	})
 
 	It("is named when its agent is gone, and can then be forgotten", func(ctx context.Context) {
@@ -126,8 +127,7 @@ var _ = Describe("A host's life", Ordered, func() {
 	})
 
 	It("is refused, and named, when it labels itself", func(ctx context.Context) {
-		stranger := must(simhost.New(GinkgoT().TempDir(), simhost.Options{Name: "stranger", Labels: map[string]string{"tier": "payments"}}))
-		DeferCleanup(stranger.Stop)
+		stranger := suite.NewHost(simhost.Options{Name: "stranger", Labels: map[string]string{"tier": "payments"}})
 		stranger.StartAgent(file)
 		Eventually(ctx, s.findings).Should(ContainElement(And(HaveField("Reason", "EnrolmentDenied"), HaveField("Message", ContainSubstring("--label tier")))))
 	})

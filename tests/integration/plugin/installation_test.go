@@ -14,6 +14,7 @@ import (
 
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 func inModule(ctx context.Context, module, path string) string {
@@ -47,7 +48,7 @@ var _ = Describe("The doctor, on an installation", func() {
 		down := s.diagnose(ctx, []string{"ManagerDown", "WebhookOrder", "CertificateMissing"})[0]
 		Expect(down.Commands).To(ConsistOf("kubectl scale deployment/ops-manager -n " + s.Namespace + " --replicas=1"))
 
-		must(s.Apply(ctx, fmt.Sprintf(`{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: ops-serving},
+		suite.Must(s.Apply(ctx, fmt.Sprintf(`{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: ops-serving},
 			spec: {secretName: a, issuerRef: {name: a}, dnsNames: [ops-webhook.%s.svc]}}`, s.Namespace)))
 		for _, step := range []struct{ status, reason string }{
 			{`{}`, "CertificateNotReady"},
@@ -73,10 +74,7 @@ var _ = Describe("The doctor, on an installation", func() {
 
 	Context("with a second cluster", Ordered, func() {
 		var bare *lab.Cluster
-		BeforeAll(func(ctx context.Context) {
-			bare = must(lab.StartCluster(ctx, lab.ClusterOptions{}))
-			DeferCleanup(bare.Stop)
-		})
+		BeforeAll(func(ctx context.Context) { bare = suite.StartCluster(ctx) })
 
 		It("says so when it is pointed at a cluster without Cluster API", func(ctx context.Context) {
 			s := stage{&scene.Scene{Namespace: metav1.NamespaceDefault}}
@@ -103,7 +101,7 @@ var _ = Describe("The doctor, on an installation", func() {
 			s := newStage(ctx, scene.Options{Workload: bare})
 			host := s.withPool(ctx)
 			start := func(filter string) *lab.Autoscaler {
-				autoscaler := must(management.StartAutoscaler(ctx, lab.AutoscalerOptions{
+				autoscaler := suite.Must(management.StartAutoscaler(ctx, lab.AutoscalerOptions{
 					Workload: bare, Args: []string{"--node-group-auto-discovery=clusterapi:namespace=" + s.Namespace + filter},
 				}))
 				DeferCleanup(autoscaler.Stop)

@@ -15,14 +15,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
-	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/doctor"
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var (
@@ -31,30 +30,17 @@ var (
 )
 
 func TestPlugin(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(time.Minute)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	EnforceDefaultTimeoutsWhenUsingContexts()
-	RunSpecs(t, "Plugin")
+	suite.Run(t, "Plugin", suite.Patience{Eventually: time.Minute, Polling: 200 * time.Millisecond})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	klog.SetLogger(GinkgoLogr)
-	log.SetLogger(GinkgoLogr)
-	program = must(gexec.Build("github.com/fromzero-dev/fromzero/cmd/kubectl-fromzero"))
+	program = suite.Must(gexec.Build("github.com/fromzero-dev/fromzero/cmd/kubectl-fromzero"))
 	DeferCleanup(gexec.CleanupBuildArtifacts)
-	management = must(lab.Start(ctx, lab.Options{
+	management = suite.StartLab(ctx, lab.Options{
 		FeatureGates: []string{"ReconcilerRateLimiting=false"},
 		ManagerArgs:  []string{"--host-heartbeat-timeout=5s", "--host-cleanup-timeout=4s"},
-	}))
-	DeferCleanup(management.Stop)
+	})
 })
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
 
 type outcome struct {
 	Status         int
@@ -75,7 +61,7 @@ type stage struct{ *scene.Scene }
 
 func newStage(ctx context.Context, options scene.Options) stage {
 	GinkgoHelper()
-	return stage{must(scene.New(ctx, management, options))}
+	return stage{suite.Must(scene.New(ctx, management, options))}
 }
 
 func (s stage) plugin(ctx context.Context, args ...string) outcome {
@@ -85,7 +71,7 @@ func (s stage) plugin(ctx context.Context, args ...string) outcome {
 
 func (s stage) kubectl(ctx context.Context, args ...string) string {
 	GinkgoHelper()
-	return must(s.Kubectl(ctx, args...))
+	return suite.Must(s.Kubectl(ctx, args...))
 }
 
 // findings runs the doctor, with no patience unless the arguments give it some.
@@ -141,24 +127,18 @@ func paste(ctx context.Context, commands ...string) {
 // startHost enrols a GPU host with a bootstrap kubeconfig, under a name that starts with the stage's.
 func (s stage) startHost(ctx context.Context, name string, file []byte, labels map[string]string) *simhost.Host {
 	GinkgoHelper()
-	host := must(simhost.New(GinkgoT().TempDir(), simhost.Options{
-		Name: s.Namespace + "-" + name, CPUs: 20, Memory: "60Gi", GPUs: 1, Labels: labels, HeartbeatInterval: time.Second, Log: GinkgoLogr,
-	}))
-	DeferCleanup(host.Stop)
+	host := suite.NewHost(simhost.Options{
+		Name: s.Namespace + "-" + name, CPUs: 20, Memory: "60Gi", GPUs: 1, Labels: labels, HeartbeatInterval: time.Second,
+	})
 	host.StartAgent(file)
-	s.awaitState(ctx, host, infrav1.HostReady)
+	suite.AwaitState(ctx, s.Scene, host.Name, infrav1.HostReady)
 	return host
-}
-
-func (s stage) awaitState(ctx context.Context, host *simhost.Host, state infrav1.HostState) {
-	GinkgoHelper()
-	Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Status.State", state))
 }
 
 // withPool applies examples/gpu-pool.yaml over one host, and waits for the group to have its capacity.
 func (s stage) withPool(ctx context.Context) *simhost.Host {
 	GinkgoHelper()
-	host := s.startHost(ctx, "a", must(s.Enrolment(ctx)), map[string]string{"purpose": "gpu"})
+	host := s.startHost(ctx, "a", suite.Must(s.Enrolment(ctx)), map[string]string{"purpose": "gpu"})
 	s.kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml"))
 	Eventually(ctx, s.Group).WithArguments("gpu").Should(HaveField("Annotations", ContainElement("20")))
 	return host
@@ -168,7 +148,7 @@ func (s stage) withPool(ctx context.Context) *simhost.Host {
 func (s stage) autoscalerSays(ctx context.Context, ago time.Duration, replacements ...string) {
 	GinkgoHelper()
 	replacements = append(replacements, "$NAMESPACE", s.Namespace, "$TIME", time.Now().Add(-ago).UTC().String())
-	status := strings.NewReplacer(replacements...).Replace(string(must(os.ReadFile("testdata/autoscaler-status.yaml"))))
+	status := strings.NewReplacer(replacements...).Replace(string(suite.Must(os.ReadFile("testdata/autoscaler-status.yaml"))))
 	_, _, err := s.Workload.Kubectl(ctx, status, "apply", "-f", "-")
 	Expect(err).NotTo(HaveOccurred())
 }

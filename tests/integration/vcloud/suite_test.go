@@ -11,6 +11,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 const checkout = "../../.."
@@ -22,10 +23,7 @@ var (
 )
 
 func TestVCloud(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(30 * time.Second)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
-	RunSpecs(t, "VCloud provider")
+	suite.Run(t, "VCloud provider", suite.Patience{Eventually: 30 * time.Second, Polling: 50 * time.Millisecond})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
@@ -34,7 +32,5 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(gexec.CleanupBuildArtifacts)
 
-	cluster, err = lab.StartCluster(ctx, lab.ClusterOptions{})
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(cluster.Stop)
+	cluster = suite.StartCluster(ctx)
 })

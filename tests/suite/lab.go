@@ -1,0 +1,64 @@
+package suite
+
+import (
+	"context"
+	"os"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+// StartLab starts a management cluster.
+func StartLab(ctx context.Context, options lab.Options) *lab.Lab {
+	GinkgoHelper()
+	l := Must(lab.Start(ctx, options))
+	DeferCleanup(l.Stop)
+	return l
+}
+
+// StartCluster starts a bare cluster.
+func StartCluster(ctx context.Context) *lab.Cluster {
+	GinkgoHelper()
+	cluster := Must(lab.StartCluster(ctx, lab.ClusterOptions{}))
+	DeferCleanup(cluster.Stop)
+	return cluster
+}
+
+// ReportLogs adds the end of each program's log to the report of a spec that has failed. It is for JustAfterEach.
+func ReportLogs(l *lab.Lab, programs ...string) {
+	if !CurrentSpecReport().Failed() {
+		return
+	}
+	for _, program := range programs {
+		output := Must(os.ReadFile(l.LogPath(program)))
+		AddReportEntry("the log of "+program+" ends", string(output[max(0, len(output)-4000):]))
+	}
+}
+
+// NewScene sets a scene that leaves no Machine at work, no Node and no workload for the next.
+func NewScene(ctx context.Context, l *lab.Lab, options scene.Options) *scene.Scene {
+	GinkgoHelper()
+	s := Must(scene.New(ctx, l, options))
+	DeferCleanup(s.Strike)
+	return s
+}
+
+// NewHost makes a simulated host, whose agent is not started yet.
+func NewHost(options simhost.Options) *simhost.Host {
+	GinkgoHelper()
+	options.Log = GinkgoLogr
+	host := Must(simhost.New(GinkgoT().TempDir(), options))
+	DeferCleanup(host.Stop)
+	return host
+}
+
+// AwaitState waits until a host of the scene is in a state.
+func AwaitState(ctx context.Context, s *scene.Scene, host string, state infrav1.HostState) {
+	GinkgoHelper()
+	Eventually(ctx, s.Host).WithArguments(host).Should(HaveField("Status.State", state))
+}

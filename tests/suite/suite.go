@@ -1,0 +1,45 @@
+// Package suite is the set-up that the Ginkgo suites on a lab share. Its functions fail the spec rather
+// than return an error, and what they start ends with the spec or suite that started it.
+package suite
+
+import (
+	"cmp"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// Patience holds a suite's defaults for Gomega. The zero value suits simulated hosts.
+type Patience struct {
+	// Eventually defaults to 90 s, which allows for several labs on two cores.
+	Eventually time.Duration
+	// Consistently defaults to 2 s.
+	Consistently time.Duration
+	// Polling defaults to 100 ms.
+	Polling time.Duration
+}
+
+// Run runs the package's specs. What the product logs in this process is shown when one fails.
+func Run(t *testing.T, name string, patience Patience) {
+	polling := cmp.Or(patience.Polling, 100*time.Millisecond)
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(cmp.Or(patience.Eventually, 90*time.Second))
+	SetDefaultEventuallyPollingInterval(polling)
+	SetDefaultConsistentlyDuration(cmp.Or(patience.Consistently, 2*time.Second))
+	SetDefaultConsistentlyPollingInterval(polling)
+	EnforceDefaultTimeoutsWhenUsingContexts()
+	klog.SetLogger(GinkgoLogr)
+	log.SetLogger(GinkgoLogr)
+	RunSpecs(t, name)
+}
+
+// Must returns the value of a call that is not to fail.
+func Must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
