@@ -103,6 +103,7 @@ func newCluster(opts ClusterOptions) (c *Cluster, err error) {
 }
 
 // Stop ends every program of the cluster. It kills them, since nothing they hold is used again.
+// It fails if one of them has reported a data race.
 func (c *Cluster) Stop() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -111,9 +112,9 @@ func (c *Cluster) Stop() error {
 	}
 	c.processes = nil
 	if c.options.Dir == "" {
-		return os.RemoveAll(c.Dir)
+		return errors.Join(c.dataRaces(), os.RemoveAll(c.Dir))
 	}
-	return os.RemoveAll(c.path("etcd"))
+	return errors.Join(c.dataRaces(), os.RemoveAll(c.path("etcd")))
 }
 
 // Kubectl runs kubectl as an administrator. Warnings arrive in stderr; an error quotes it too.
