@@ -12,9 +12,9 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/enrolment"
@@ -37,15 +37,17 @@ type Options struct {
 	JoinRetryDelay time.Duration
 	// Now is the host's clock, which certificates are held against.
 	Now func() time.Time
+	// OnIdle, if set, is called whenever the agent has nothing left to do.
+	OnIdle func()
 }
 
 type agent struct {
 	Options
+	clients
 
 	system     system.System
 	credential *enrolment.Credential
-	client     client.WithWatch
-	key        client.ObjectKey
+	key        types.NamespacedName
 
 	tries       tries
 	renewal     *enrolment.Renewal
@@ -83,7 +85,7 @@ func (a *agent) connect(ctx context.Context) (err error) {
 		return err
 	}
 	a.key.Namespace = a.credential.Namespace
-	if a.client, err = newClient(a.credential.Config); err != nil {
+	if a.clients, err = newClients(a.credential); err != nil {
 		return err
 	}
 	// The first heartbeat makes the host claimable, so its report must come before.
@@ -163,6 +165,9 @@ func (a *agent) serve(ctx context.Context, changed <-chan struct{}) error {
 			delay, retry, logged = retryDelay(), nil, ""
 			if left, renewable := a.untilRenewal(); renewable && left > 0 {
 				retry = time.After(left)
+			}
+			if a.OnIdle != nil {
+				a.OnIdle()
 			}
 		}
 	}

@@ -1,42 +1,66 @@
 package hostagent
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/enrolment"
+	"github.com/fromzero-dev/fromzero/hostagent/internal/kube"
 )
 
-// newClient knows its three kinds, so that thousands of agents ask the API server for no discovery.
-func newClient(config *rest.Config) (client.WithWatch, error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), infrav1.AddToScheme(scheme)); err != nil {
-		return nil, err
+const requestTimeout = 15 * time.Second
+
+// clients reach the objects of the host's namespace.
+type clients struct {
+	hosts   *kube.Client[*infrav1.ByoHost]
+	leases  *kube.Client[*coordinationv1.Lease]
+	secrets *kube.Client[*corev1.Secret]
+}
+
+func newClients(credential *enrolment.Credential) (clients, error) {
+	hosts, hostsErr := kube.Hosts(credential.Config, credential.Namespace)
+	leases, leasesErr := kube.Leases(credential.Config, credential.Namespace)
+	secrets, secretsErr := kube.Secrets(credential.Config, credential.Namespace)
+	return clients{hosts, leases, secrets}, cmp.Or(hostsErr, leasesErr, secretsErr)
+}
+
+func (a *agent) readHost(ctx context.Context) (*infrav1.ByoHost, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	host, err := a.hosts.Get(ctx, a.key.Name)
+	if err != nil {
+		return nil, fmt.Errorf("reading the ByoHost: %w", err)
 	}
-	mapper := meta.NewDefaultRESTMapper(nil)
-	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
-	mapper.Add(coordinationv1.SchemeGroupVersion.WithKind("Lease"), meta.RESTScopeNamespace)
-	mapper.Add(infrav1.GroupVersion.WithKind(infrav1.ByoHostKind), meta.RESTScopeNamespace)
-	config.UserAgent, config.QPS, config.Burst = "byoh-hostagent", 20, 40
-	return client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: mapper})
+	return host, nil
+}
+
+// writeStatus stores what change does to the host's status: only if that is something, and only if nobody
+// has written since the host was read.
+func (a *agent) writeStatus(ctx context.Context, host *infrav1.ByoHost, change func()) error {
+	before := host.DeepCopy()
+	change()
+	if equality.Semantic.DeepEqual(before.Status, host.Status) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	before.ResourceVersion = "" // This puts the host's in the patch.
+	if err := a.hosts.Patch(ctx, before, host, "status"); err != nil {
+		return fmt.Errorf("writing the ByoHost's status: %w", err)
+	}
+	return nil
 }
 
 // watch signals each change to the host's own ByoHost, and its first sight.
 func (a *agent) watch(ctx context.Context, changed chan<- struct{}) {
-	own := func(raw metav1.ListOptions) *client.ListOptions {
-		return &client.ListOptions{Namespace: a.key.Namespace, FieldSelector: fields.OneTermEqualSelector("metadata.name", a.key.Name), Raw: &raw}
-	}
 	signal := func(object any) { //nolint:forbidigo // The informer's signature.
 		host, isHost := object.(*infrav1.ByoHost)
 		if tell := a.onChange.Load(); tell != nil && isHost {
@@ -48,16 +72,8 @@ func (a *agent) watch(ctx context.Context, changed chan<- struct{}) {
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ObjectType: &infrav1.ByoHost{},
-		ListerWatcher: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				var hosts infrav1.ByoHostList
-				return &hosts, a.client.List(ctx, &hosts, own(options))
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				return a.client.Watch(ctx, &infrav1.ByoHostList{}, own(options))
-			},
-		},
+		ObjectType:    &infrav1.ByoHost{},
+		ListerWatcher: a.hosts.ListWatch(a.key.Name),
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    signal,
 			UpdateFunc: func(_, object any) { signal(object) }, //nolint:forbidigo // The informer's signature.

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // beat renews the host's Lease. It runs apart from the agent's other work, so that a slow release does
@@ -34,8 +33,8 @@ func (a *agent) beat(ctx context.Context) {
 func (a *agent) renewLease(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: a.key.Namespace, Name: a.key.Name}}
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: a.key.Name}}
 	blank := lease.DeepCopy()
 	lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: &a.key.Name, RenewTime: new(metav1.NowMicro())}
-	return a.client.Patch(ctx, lease, client.MergeFrom(blank))
+	return a.leases.Patch(ctx, blank, lease)
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
-	"github.com/fromzero-dev/fromzero/internal/write"
 )
 
 // minRenewalInterval keeps a host whose clock is far ahead from renewing without end.
@@ -26,14 +25,14 @@ func (a *agent) untilRenewal() (time.Duration, bool) {
 func (a *agent) renew(ctx context.Context, host *infrav1.ByoHost) (err error) {
 	exchange := &host.Status.Renewal
 	if left, renewable := a.untilRenewal(); !renewable || left > 0 {
-		return write.Status(ctx, a.client, host, func() { *exchange = infrav1.Renewal{} })
+		return a.writeStatus(ctx, host, func() { *exchange = infrav1.Renewal{} })
 	}
 	switch {
 	case a.renewal == nil || exchange.Request != a.renewal.Request:
 		if a.renewal, err = a.credential.Renew(); err != nil {
 			return err
 		}
-		return write.Status(ctx, a.client, host, func() {
+		return a.writeStatus(ctx, host, func() {
 			*exchange = infrav1.Renewal{Request: a.renewal.Request, LifetimeSeconds: int32(a.Enrolment.Lifetime.Seconds())}
 		})
 	case exchange.Refusal != "":

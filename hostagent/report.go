@@ -11,7 +11,6 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 	"github.com/fromzero-dev/fromzero/internal/version"
-	"github.com/fromzero-dev/fromzero/internal/write"
 )
 
 // maxInterfaces is as many as a ByoHost takes.
@@ -36,7 +35,7 @@ func (a *agent) report(ctx context.Context, failure error) error {
 		if err != nil {
 			return err
 		}
-		return write.Status(ctx, a.client, host, func() {
+		return a.writeStatus(ctx, host, func() {
 			status := &host.Status
 			status.Capacity, status.HostInfo = capacity, inventory.Info(a.system)
 			status.AgentVersion, status.SkipInstallation = version.String(), a.SkipInstallation

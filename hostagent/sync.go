@@ -16,11 +16,8 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/release"
 )
 
-const (
-	requestTimeout = 15 * time.Second
-	// releaseTimeout bounds one try at a release, so that a hung runtime is reported.
-	releaseTimeout = 3 * time.Minute
-)
+// releaseTimeout bounds one try at a release, so that a hung runtime is reported.
+const releaseTimeout = 3 * time.Minute
 
 // sync acts on the ByoHost as the API server has it now, never on a cached copy, and reports.
 func (a *agent) sync(ctx context.Context) error {
@@ -37,16 +34,6 @@ func (a *agent) sync(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(renewalErr, failure, a.report(ctx, failure))
-}
-
-func (a *agent) readHost(ctx context.Context) (*infrav1.ByoHost, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	var host infrav1.ByoHost
-	if err := a.client.Get(ctx, a.key, &host); err != nil {
-		return nil, fmt.Errorf("reading the ByoHost: %w", err)
-	}
-	return &host, nil
 }
 
 func (a *agent) act(ctx context.Context, host *infrav1.ByoHost) error {

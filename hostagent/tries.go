@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/install"
@@ -59,8 +57,8 @@ func (a *agent) tryJoin(ctx context.Context, host *infrav1.ByoHost, record *jour
 func (a *agent) readJoinSecret(ctx context.Context, host *infrav1.ByoHost) (map[string][]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	var secret corev1.Secret
-	if err := a.client.Get(ctx, client.ObjectKey{Namespace: host.Namespace, Name: infrav1.JoinSecretName(host.Name)}, &secret); err != nil {
+	secret, err := a.secrets.Get(ctx, infrav1.JoinSecretName(host.Name))
+	if err != nil {
 		return nil, unreadSecretError{err}
 	}
 	if !host.HoldsClaim(string(secret.Data[infrav1.JoinClaimIDKey])) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -70,6 +71,7 @@ func (o *options) complete() (err error) {
 	}
 	o.agent.Enrolment.Lifetime = time.Duration(o.lifetimeSeconds) * time.Second
 	o.agent.JoinRetryDelay, o.agent.Now = 5*time.Second, time.Now
+	o.agent.OnIdle = debug.FreeOSMemory // Go would keep what a join took for minutes.
 	o.agent.Enrolment.CredentialFile, err = filepath.Abs(o.agent.Enrolment.CredentialFile)
 	return err
 }

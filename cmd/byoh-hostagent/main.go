@@ -16,7 +16,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fromzero-dev/fromzero/hostagent"
 	"github.com/fromzero-dev/fromzero/hostagent/service"
@@ -25,7 +24,6 @@ import (
 )
 
 func main() {
-	log.SetLogger(klog.Background())
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	err := run(ctx)
 	stop()

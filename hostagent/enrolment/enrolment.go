@@ -15,19 +15,12 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
-	"k8s.io/client-go/util/certificate/csr"
 	"k8s.io/client-go/util/keyutil"
-	"k8s.io/klog/v2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
-
-// approvalTimeout leaves time for a person to approve. The API server drops an approved request after as long.
-const approvalTimeout = time.Hour
 
 // Request is what a host enrols with.
 type Request struct {
@@ -120,22 +113,7 @@ func (r Request) certificateRequest(keyPEM []byte, hostName, namespace string) (
 			Request:           request,
 			SignerName:        certificatesv1.KubeAPIServerClientSignerName,
 			Usages:            []certificatesv1.KeyUsage{certificatesv1.UsageClientAuth},
-			ExpirationSeconds: csr.DurationToExpirationSeconds(r.Lifetime),
+			ExpirationSeconds: new(int32(r.Lifetime.Seconds())),
 		},
 	}, nil
-}
-
-func obtain(ctx context.Context, bootstrap *rest.Config, request *certificatesv1.CertificateSigningRequest) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, approvalTimeout)
-	defer cancel()
-	clients, err := kubernetes.NewForConfig(bootstrap)
-	if err != nil {
-		return nil, err
-	}
-	request, err = clients.CertificatesV1().CertificateSigningRequests().Create(ctx, request, metav1.CreateOptions{})
-	if err != nil {
-		return nil, err
-	}
-	klog.FromContext(ctx).Info("Waiting for the host's certificate", "csr", request.Name)
-	return csr.WaitForCertificate(ctx, clients, request.Name, request.UID)
 }
