@@ -7,16 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-
-	"sigs.k8s.io/yaml"
 )
 
-// MaxSize bounds the data, and the files that it unpacks to all together.
-const MaxSize = 16 << 20
-
-var linePattern = regexp.MustCompile(`^(?:[a-zA-Z ]+: )*(line \d+)`)
+const (
+	// MaxSize bounds the data, and the files that it unpacks to all together.
+	MaxSize = 16 << 20
+	// maxItems bounds the files, and the commands: each takes a write to the disk.
+	maxItems = 1000
+)
 
 // Config is what bootstrap data asks for.
 type Config struct {
@@ -35,19 +34,12 @@ type Host struct {
 
 // Parse reads cloud-config for a host.
 func Parse(data []byte, host Host) (Config, error) {
-	if len(data) > MaxSize {
-		return Config{}, fmt.Errorf("the bootstrap data is over %d MiB", MaxSize>>20)
-	}
-	var directives map[string]json.RawMessage
-	if err := yaml.Unmarshal(data, &directives); err != nil {
-		if match := linePattern.FindStringSubmatch(err.Error()); match != nil {
-			return Config{}, fmt.Errorf("the bootstrap data is not valid YAML at %s", match[1])
-		}
-		return Config{}, errors.New("the bootstrap data is not cloud-config")
+	directives, err := readDirectives(data)
+	if err != nil {
+		return Config{}, err
 	}
 	var config Config
 	for _, name := range slices.Sorted(maps.Keys(directives)) {
-		var err error
 		switch value := directives[name]; {
 		case name == "write_files":
 			config.Files, err = parseFiles(value, host)
@@ -69,13 +61,16 @@ func parseCommands(value json.RawMessage, host Host) ([][]string, error) {
 	if json.Unmarshal(value, &items) != nil {
 		return nil, errors.New("not a list")
 	}
+	if len(items) > maxItems {
+		return nil, fmt.Errorf("more than %d commands", maxItems)
+	}
 	commands := make([][]string, len(items))
 	for i, item := range items {
 		var script string
 		if json.Unmarshal(item, &script) == nil {
 			commands[i] = []string{"/bin/bash", "-c", script}
-		} else if json.Unmarshal(item, &commands[i]) != nil || len(commands[i]) == 0 {
-			return nil, fmt.Errorf("item %d is neither a string nor a list of strings", i+1)
+		} else if json.Unmarshal(item, &commands[i]) != nil || len(commands[i]) == 0 || commands[i][0] == "" {
+			return nil, fmt.Errorf("item %d is neither a string nor a list of a program and its arguments", i+1)
 		}
 		for j, word := range commands[i] {
 			commands[i][j] = host.expandJinja(word)

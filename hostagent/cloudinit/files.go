@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
+var errTooLarge = fmt.Errorf("the files are over %d MiB in all", MaxSize>>20)
+
 // File is one entry of write_files, decoded.
 type File struct {
 	Path    string
@@ -39,6 +41,9 @@ func parseFiles(value json.RawMessage, host Host) ([]File, error) {
 	var entries []fileEntry
 	if json.Unmarshal(value, &entries) != nil {
 		return nil, errors.New("not a list of files, each with a path and a content that are strings")
+	}
+	if len(entries) > maxItems {
+		return nil, fmt.Errorf("more than %d files", maxItems)
 	}
 	files := make([]File, 0, len(entries))
 	room := MaxSize
@@ -73,7 +78,7 @@ func (e fileEntry) file(host Host, room int) (File, error) {
 		return File{}, errors.New("it asks for the default network interface, and the host has no default route")
 	}
 	if file.Content = []byte(host.expand(string(content))); len(file.Content) > room {
-		return File{}, fmt.Errorf("the files are over %d MiB in all", MaxSize>>20)
+		return File{}, errTooLarge
 	}
 	return file, nil
 }
@@ -93,7 +98,7 @@ func (e fileEntry) mode() (fs.FileMode, error) {
 	return fs.FileMode(mode), nil
 }
 
-// decode returns at most one byte more than there is room for.
+// decode unpacks no more than there is room for.
 func (e fileEntry) decode(room int) ([]byte, error) {
 	content := []byte(e.Content)
 	compression, text, _ := strings.Cut(strings.ToLower(strings.TrimSpace(e.Encoding)), "+")
@@ -119,6 +124,9 @@ func (e fileEntry) decode(room int) ([]byte, error) {
 	}
 	if err != nil {
 		return nil, errors.New("its content is not gzip")
+	}
+	if len(content) > room {
+		return nil, errTooLarge
 	}
 	return content, nil
 }

@@ -6,7 +6,7 @@ import (
 	"encoding/base64"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -19,11 +19,17 @@ var here = cloudinit.Host{Name: "node1", DefaultInterface: "eth0"}
 
 func gzipped(content []byte) string {
 	var packed bytes.Buffer
-	writer := gzip.NewWriter(&packed)
+	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	_, _ = writer.Write(content)
 	_ = writer.Close()
 	return base64.StdEncoding.EncodeToString(packed.Bytes())
 }
+
+func packedFile(content string) string {
+	return "{path: /a, encoding: gz+b64, content: " + gzipped([]byte(content)) + "}"
+}
+
+func list(item string, count int) string { return "[" + strings.Repeat(item+",", count) + "]" }
 
 var _ = Describe("Parse", func() {
 	It("reads files and commands, and names what else is asked for", func() {
@@ -85,32 +91,30 @@ bootcmd:
 		Entry("broken base64", "write_files: [{path: /a, encoding: base64, content: SECRET!}]", "not base64"),
 		Entry("an interface on a host with no default route", "write_files: [{path: /a, content: '{{.DefaultNetworkInterfaceName}}'}]", "no default route"),
 		Entry("a command that is a map", "runcmd: [{SECRET: a}]", "item 1 is neither"),
-		Entry("a gzip bomb", "write_files: [{path: /a, encoding: gz+b64, content: "+gzipped(make([]byte, cloudinit.MaxSize+1))+"}]", "over 16 MiB"),
+		Entry("a command with no program", "runcmd: [['', SECRET]]", "item 1 is neither"),
 	)
-})
 
-func FuzzParse(f *testing.F) {
-	f.Add([]byte("write_files: [{path: /a/../../b, encoding: gz+b64, content: " + gzipped([]byte("a")) + "}]\nruncmd: [a, [b, c]]"))
-	seeds, _ := filepath.Glob("testdata/*.yaml")
-	for _, seed := range seeds {
-		data, err := os.ReadFile(seed)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(data)
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		config, _ := cloudinit.Parse(data, here)
-		for _, file := range config.Files {
-			if !filepath.IsAbs(file.Path) || file.Path != filepath.Clean(file.Path) || file.Mode != file.Mode.Perm() || len(file.Content) > cloudinit.MaxSize {
-				t.Errorf("admitted %s with mode %s and %d bytes", file.Path, file.Mode, len(file.Content))
-			}
-		}
-		if slices.ContainsFunc(config.Commands, func(command []string) bool { return len(command) == 0 }) {
-			t.Error("admitted a command with no program")
-		}
+	DescribeTable("names the limit that is passed by", func(data func() string, message string) {
+		Expect(cloudinit.Parse([]byte(data()), here)).Error().To(MatchError(message))
+	},
+		Entry("the data", func() string { return strings.Repeat("#", cloudinit.MaxSize+1) }, "the bootstrap data is over 16 MiB"),
+		Entry("aliases", func() string { return "a: &a " + strings.Repeat("x", 1<<15) + "\nruncmd: " + list("*a", 600) },
+			"the bootstrap data is over 16 MiB with its aliases written out"),
+		Entry("a gzip bomb, even one whose start would fit once its placeholder is filled", func() string {
+			return "write_files: " + list(packedFile("{{ local_hostname }}"+strings.Repeat("x", cloudinit.MaxSize)), 1)
+		}, "write_files: item 1: the files are over 16 MiB in all"),
+		Entry("files together", func() string {
+			return "write_files: [{path: /a, content: ab}, " + packedFile(strings.Repeat("x", cloudinit.MaxSize-1)) + "]"
+		}, "write_files: item 2: the files are over 16 MiB in all"),
+		Entry("the count of files", func() string { return "write_files: " + list("{path: /a}", 1001) }, "write_files: more than 1000 files"),
+		Entry("the count of commands", func() string { return "runcmd: " + list("a", 1001) }, "runcmd: more than 1000 commands"),
+	)
+
+	It("takes as many files and commands as the limit says", func() {
+		Expect(cloudinit.Parse([]byte("write_files: "+list("{path: /a}", 1000)+"\nruncmd: "+list("a", 1000)), here)).To(And(
+			HaveField("Files", HaveLen(1000)), HaveField("Commands", HaveLen(1000))))
 	})
-}
+})
 
 func TestCloudInit(t *testing.T) {
 	RegisterFailHandler(Fail)

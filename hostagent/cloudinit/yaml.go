@@ -1,0 +1,60 @@
+package cloudinit
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+
+	goyaml "go.yaml.in/yaml/v2"
+	"sigs.k8s.io/yaml"
+)
+
+var linePattern = regexp.MustCompile(`^(?:[a-zA-Z ]+: )*(line \d+)`)
+
+// node is any value of a YAML document.
+type node = any //nolint:forbidigo // YAML has no schema.
+
+// readDirectives returns each directive's value, by its name.
+func readDirectives(data []byte) (map[string]json.RawMessage, error) {
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("the bootstrap data is over %d MiB", MaxSize>>20)
+	}
+	// In a tree, aliases share their text. In JSON each has a copy, so the tree is weighed first.
+	var tree node
+	if err := goyaml.Unmarshal(data, &tree); err != nil {
+		return nil, withoutText(err)
+	}
+	if textSize(tree) > MaxSize {
+		return nil, fmt.Errorf("the bootstrap data is over %d MiB with its aliases written out", MaxSize>>20)
+	}
+	var directives map[string]json.RawMessage
+	if err := yaml.Unmarshal(data, &directives); err != nil {
+		return nil, withoutText(err)
+	}
+	return directives, nil
+}
+
+func textSize(tree node) (size int) {
+	switch tree := tree.(type) {
+	case string:
+		size = len(tree)
+	case []node:
+		for _, item := range tree {
+			size += textSize(item)
+		}
+	case map[node]node:
+		for key, value := range tree {
+			size += textSize(key) + textSize(value)
+		}
+	}
+	return size
+}
+
+// withoutText keeps only the line number of a parser's error, since the rest may quote the data.
+func withoutText(err error) error {
+	if match := linePattern.FindStringSubmatch(err.Error()); match != nil {
+		return fmt.Errorf("the bootstrap data is not valid YAML at %s", match[1])
+	}
+	return errors.New("the bootstrap data is not cloud-config")
+}
