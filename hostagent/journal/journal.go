@@ -3,13 +3,10 @@
 package journal
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/internal/statefile"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
@@ -88,31 +85,11 @@ type Tree struct {
 
 // Load returns the journal, or nil if the host has no claim to finish or undo.
 func Load(sys system.System) (*Journal, error) {
-	content, err := os.ReadFile(sys.Path(File))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var journal Journal
-	if err := json.Unmarshal(content, &journal); err != nil {
-		return nil, fmt.Errorf("%s is damaged; clean the host by hand and then remove it: %w", File, err)
-	}
-	if journal.Version != formatVersion {
-		return nil, fmt.Errorf("%s has format %d and this agent reads %d; run the agent that wrote it, or a later one", File, journal.Version, formatVersion)
-	}
-	return &journal, nil
+	return statefile.Load[Journal](sys, File, formatVersion)
 }
 
 // Advance stores the journal at a phase.
 func (j *Journal) Advance(sys system.System, phase infrav1.ClaimPhase) error {
 	j.Version, j.Phase = formatVersion, phase
-	content, err := json.MarshalIndent(j, "", "  ")
-	if err == nil {
-		err = system.WriteFile(sys, File, content, 0o600)
-	}
-	if err != nil {
-		return fmt.Errorf("writing the journal: %w", err)
-	}
-	return nil
+	return statefile.Save(sys, File, j)
 }

@@ -3,13 +3,10 @@
 package ledger
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
+	"cmp"
 	"reflect"
 
+	"github.com/fromzero-dev/fromzero/hostagent/internal/statefile"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
@@ -50,19 +47,12 @@ type Claim struct {
 
 // Load returns the host's ledger, which is empty if nothing was ever installed.
 func Load(sys system.System) (*Ledger, error) {
-	ledger := &Ledger{sys: sys}
-	content, err := os.ReadFile(sys.Path(File))
-	if errors.Is(err, fs.ErrNotExist) {
-		return ledger, nil
-	} else if err != nil {
+	stored, err := statefile.Load[Ledger](sys, File, formatVersion)
+	if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(content, ledger); err != nil {
-		return nil, fmt.Errorf("%s is damaged; check the host by hand and then remove it: %w", File, err)
-	}
-	if ledger.Version != formatVersion {
-		return nil, fmt.Errorf("%s has format %d and this agent reads %d; run the agent that wrote it, or a later one", File, ledger.Version, formatVersion)
-	}
+	ledger := cmp.Or(stored, &Ledger{})
+	ledger.sys = sys
 	return ledger, nil
 }
 
@@ -72,12 +62,5 @@ func (l *Ledger) Save() error {
 		return system.Remove(l.sys, File)
 	}
 	l.Version = formatVersion
-	content, err := json.MarshalIndent(l, "", "  ")
-	if err == nil {
-		err = system.WriteFile(l.sys, File, content, 0o600)
-	}
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", File, err)
-	}
-	return nil
+	return statefile.Save(l.sys, File, l)
 }
