@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,59 +19,6 @@ const (
 	sysctlFolder  = "/etc/sysctl.d"
 	modulesFolder = "/etc/modules-load.d"
 )
-
-var (
-	nodeModules = []string{"overlay", "br_netfilter"}
-	nodeSysctls = []string{"net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables", "net.bridge.bridge-nf-call-ip6tables"}
-
-	sysctlLine = regexp.MustCompile(`^-?(\w[\w-]*(?:[./]\w[\w-]*)+)\s*=\s*(.*)$`)
-	moduleLine = regexp.MustCompile(`^\w[\w-]*$`)
-)
-
-// kernelSettings are what a Node needs of the kernel, and what its bundle adds.
-type kernelSettings struct {
-	modules []string
-	sysctls map[string]string
-}
-
-func nodeKernelSettings() kernelSettings {
-	settings := kernelSettings{modules: slices.Clone(nodeModules), sysctls: map[string]string{}}
-	for _, name := range nodeSysctls {
-		settings.sysctls[name] = "1"
-	}
-	return settings
-}
-
-func (k *kernelSettings) addSysctls(text string) error {
-	for _, line := range settingLines(text) {
-		match := sysctlLine.FindStringSubmatch(line)
-		if match == nil {
-			return fmt.Errorf("%.100q is not of the form name = value", line)
-		}
-		k.sysctls[strings.ReplaceAll(match[1], "/", ".")] = match[2]
-	}
-	return nil
-}
-
-func (k *kernelSettings) addModules(text string) error {
-	for _, line := range settingLines(text) {
-		if !moduleLine.MatchString(line) {
-			return fmt.Errorf("%.100q is not the name of a module", line)
-		}
-		k.modules = append(k.modules, line)
-	}
-	return nil
-}
-
-func settingLines(text string) []string {
-	var lines []string
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && line[0] != ';' {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
 
 // hasModule looks for the feature where it can, since a module that is built in may show nowhere else.
 func (h *host) hasModule(name string) bool {
@@ -98,7 +44,8 @@ func (h *host) prepareKernel(ctx context.Context, settings kernelSettings) error
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.sysctls)) {
-		if err := h.setSysctl(name, settings.sysctls[name]); err != nil {
+		setting := settings.sysctls[name]
+		if err := h.setSysctl(name, setting.value); err != nil && !setting.mayFail {
 			return fmt.Errorf("setting %s: %w", name, err)
 		}
 	}
@@ -124,6 +71,15 @@ func (h *host) setSysctl(name, value string) error {
 			return err
 		}
 	}
+	return h.writeSysctl(name, value)
+}
+
+// writeSysctl leaves a setting alone that has the value already, since it may be one that cannot be written.
+func (h *host) writeSysctl(name, value string) error {
+	content, err := os.ReadFile(h.sysctlFile(name))
+	if err != nil || strings.TrimSpace(string(content)) == value {
+		return err
+	}
 	return os.WriteFile(h.sysctlFile(name), []byte(value+"\n"), 0o644)
 }
 
@@ -135,7 +91,7 @@ func (h *host) restoreSysctls() error {
 	var failures []error
 	for name, value := range claim.Sysctls {
 		// After a reboot its module may not be loaded.
-		if err := os.WriteFile(h.sysctlFile(name), []byte(value+"\n"), 0o644); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := h.writeSysctl(name, value); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			failures = append(failures, fmt.Errorf("restoring %s: %w", name, err))
 		}
 	}
@@ -147,5 +103,5 @@ func (h *host) restoreSysctls() error {
 }
 
 func (h *host) sysctlFile(name string) string {
-	return h.sys.Path(path.Join("/proc/sys", strings.ReplaceAll(name, ".", "/")))
+	return h.sys.Path(path.Join("/proc/sys", swapSeparators.Replace(name)))
 }

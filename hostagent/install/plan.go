@@ -105,6 +105,9 @@ func (h *host) planSetting(p *plan, file ledger.Placement, runtime containerRunt
 	if add == nil || path.Ext(file.Path) != ".conf" || system.Exists(h.sys, file.Path) && !h.ledger.Owns(&h.ledger.Claim.Files, file.Path) {
 		return nil
 	}
+	if info.Size() > maxSettingsBytes {
+		return fmt.Errorf("it is larger than %d KiB", maxSettingsBytes>>10)
+	}
 	text, err := os.ReadFile(h.sys.Path(file.From))
 	if err != nil {
 		return err

@@ -36,6 +36,14 @@ func packageBundle() files {
 	}
 }
 
+// manifestOf describes layers that the depot does not have.
+func manifestOf(layers int, size int64) func() string {
+	return func() string {
+		layer := fmt.Sprintf(`{"digest": "sha256:%s", "size": %d}`, installtest.SHA256(""), size)
+		return `{"layers": [` + strings.Repeat(layer+",", layers-1) + layer + "]}"
+	}
+}
+
 var _ = Describe("A bundle", func() {
 	It("installs from plain programs, with no program run to pull it", func(ctx context.Context) {
 		publish(ctx, plainBundle())
@@ -57,6 +65,35 @@ var _ = Describe("A bundle", func() {
 		Expect(release(ctx)).To(Succeed())
 		Expect(host.read("/proc/sys/vm/max_map_count")).To(Equal("65530\n"))
 		Expect(host.state()).NotTo(HaveKey("/etc/sysctl.d"))
+	})
+
+	Context("with kernel settings", func() {
+		runWith := func(ctx context.Context, settings string) error {
+			bundle := plainBundle()
+			bundle["conf.tar"] = files{"etc/sysctl.d/a.conf": settings}.Tar()
+			publish(ctx, bundle)
+			return run(ctx)
+		}
+
+		DescribeTable("has them read as systemd reads them", func(ctx context.Context, settings string) {
+			const file = "/proc/sys/net/ipv4/conf/eth0.100/rp_filter"
+			host.write(files{file: "1\n"})
+			Expect(runWith(ctx, settings)).To(Succeed())
+			Expect(host.read(file)).To(Equal("2\n"))
+			Expect(release(ctx)).To(Succeed())
+			Expect(host.read(file)).To(Equal("1\n"))
+		},
+			Entry("a dot in a name of slashes", "net/ipv4/conf/eth0.100/rp_filter = 2"),
+			Entry("a slash in a name of dots", "net.ipv4.conf.eth0/100.rp_filter = 2"),
+			Entry("a minus before one that may fail", "-kernel.absent = 1\n-net.ipv4.conf.eth0/100.rp_filter = 2"),
+		)
+
+		DescribeTable("is refused", func(ctx context.Context, settings, message string) {
+			Expect(runWith(ctx, settings)).To(MatchError(ContainSubstring(message)))
+		},
+			Entry("for one that the kernel lacks", "kernel.absent = 1", "setting kernel.absent"),
+			Entry("for too many", strings.Repeat("a.b=1\n", 11_000), "larger than 64 KiB"),
+		)
 	})
 
 	DescribeTable("is found under the name that fits the distribution",
@@ -135,6 +172,37 @@ var _ = Describe("A bundle", func() {
 		expectUnchanged(before)
 	})
 
+	DescribeTable("is refused before any layer is fetched, with the limit that is passed by",
+		func(ctx context.Context, status int, answer func() string, message string) {
+			depot.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+				if strings.Contains(r.URL.Path, "/manifests/") {
+					w.WriteHeader(status)
+					fmt.Fprint(w, answer())
+				}
+			})
+			Expect(run(ctx)).To(MatchError(HaveSuffix(message)))
+			Expect(depot.TakeRequests()).NotTo(ContainElement(ContainSubstring("/blobs/")))
+		},
+		Entry("the count of its layers", http.StatusOK, manifestOf(129, 1), "it has more than 128 layers"),
+		Entry("its layers together", http.StatusOK, manifestOf(2, 3<<30), "it is larger than 4 GiB"),
+		Entry("its manifest", http.StatusOK, manifestOf(50_000, 1), "larger than 4 MiB"),
+		Entry("the registry's error", http.StatusBadRequest, manifestOf(50_000, 1), "larger than 4 MiB"),
+	)
+
+	It("may have a layer that is larger than a manifest may be, in another store", func(ctx context.Context) {
+		layer := plainBundle().Tar() + strings.Repeat("\x00", 5<<20)
+		must(depot.PushBundle(ctx, "linux_"+bundleArch, version, layer))
+		depot.Serve(files{"/store/layer": layer})
+		depot.Intercept(func(w http.ResponseWriter, r *http.Request, depot http.Handler) {
+			if strings.Contains(r.URL.Path, "/blobs/") {
+				depot = http.RedirectHandler("/store/layer", http.StatusTemporaryRedirect)
+			}
+			depot.ServeHTTP(w, r)
+		})
+		Expect(run(ctx)).To(Succeed())
+		Expect(depot.TakeRequests()).To(ContainElement("/store/layer"))
+	})
+
 	It("is not pulled from a registry that only speaks plain HTTP", func(ctx context.Context) {
 		var requests atomic.Int32
 		plain := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
@@ -178,6 +246,7 @@ var _ = Describe("Release downloads", func() {
 		},
 		Entry("if a file does not match its checksum", func() { depot.Serve(files{kubeletURL: "changed"}) }, "and its checksum file says sha256:"),
 		Entry("if a checksum file is a web page", func() { depot.Serve(files{kubeletURL + ".sha256": "<html>"}) }, "holds no SHA-256 digest"),
+		Entry("if a checksum file is too large", func() { depot.Serve(files{kubeletURL + ".sha256": strings.Repeat("\n", 65<<10)}) }, "larger than 64 KiB"),
 		Entry("if the version does not exist", func() { asked.KubernetesVersion = "v1.99.0" }, "the server answered 404 Not Found"),
 		Entry("if a file is not among the digests", func() { asked.Digests = []string{"sha256:" + installtest.SHA256("kubelet "+version)} },
 			"kubeadm: its digest sha256:"+installtest.SHA256("kubeadm")+" is not among"),

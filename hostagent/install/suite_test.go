@@ -16,6 +16,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/install"
 	"github.com/fromzero-dev/fromzero/hostagent/install/installtest"
+	"github.com/fromzero-dev/fromzero/hostagent/internal/ramdisk"
 )
 
 type files = installtest.Files
@@ -34,6 +35,7 @@ var (
 )
 
 func TestInstall(t *testing.T) {
+	ramdisk.Use(t)
 	RegisterFailHandler(Fail)
 	klog.SetLogger(GinkgoLogr)
 	RunSpecs(t, "Install")

@@ -21,7 +21,10 @@ const (
 	MaxEntries = 10_000
 
 	// maxDepth bounds the folders that one entry can imply.
-	maxDepth  = 32
+	maxDepth = 32
+	// headerRoom is what an entry's headers may take, on average. A path has at most 4 KiB.
+	headerRoom = 16 << 10
+
 	gzipMagic = "\x1f\x8b"
 )
 
@@ -35,12 +38,14 @@ type Limits struct {
 type Target struct {
 	root         *os.Root
 	limits, used Limits
+	// stream bounds all that is decompressed, since a tar reader goes through any number of extended headers unasked.
+	stream io.LimitedReader
 }
 
 // Open returns a target for a folder that exists. Nothing is ever written outside it.
 func Open(folder string, limits Limits) (*Target, error) {
 	root, err := os.OpenRoot(folder)
-	return &Target{root: root, limits: limits}, err
+	return &Target{root: root, limits: limits, stream: io.LimitedReader{N: limits.Bytes + int64(limits.Entries)*headerRoom}}, err
 }
 
 // Close releases the folder.
@@ -57,7 +62,15 @@ func (t *Target) Unpack(input io.Reader) error {
 			return err
 		}
 	}
-	entries := tar.NewReader(input)
+	t.stream.R = input
+	err := t.addAll(tar.NewReader(&t.stream))
+	if t.stream.N == 0 {
+		return fmt.Errorf("with its headers, %w", t.tooLarge())
+	}
+	return err
+}
+
+func (t *Target) addAll(entries *tar.Reader) error {
 	for {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
@@ -112,9 +125,21 @@ func (t *Target) spend(header *tar.Header) error {
 		return fmt.Errorf("the archive has more than %d entries", t.limits.Entries)
 	}
 	size := max(header.Size, 0) // A folder's header may claim any size.
+	if header.Typeflag == tar.TypeLink {
+		// Each name of a file is installed as a copy.
+		original, err := t.root.Stat(header.Linkname)
+		if err != nil {
+			return err
+		}
+		size = original.Size()
+	}
 	if size > t.limits.Bytes-t.used.Bytes {
-		return fmt.Errorf("the archive holds more than %d bytes", t.limits.Bytes)
+		return t.tooLarge()
 	}
 	t.used.Bytes += size
 	return nil
+}
+
+func (t *Target) tooLarge() error {
+	return fmt.Errorf("the archive holds more than %d bytes", t.limits.Bytes)
 }

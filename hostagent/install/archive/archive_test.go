@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/fromzero-dev/fromzero/hostagent/install/archive"
+	"github.com/fromzero-dev/fromzero/hostagent/internal/ramdisk"
 )
 
 var limits = archive.Limits{Bytes: 1 << 12, Entries: 8}
@@ -47,6 +48,11 @@ func tarOf(headers ...tar.Header) []byte {
 	return buffer.Bytes()
 }
 
+// extendedHeader returns the two blocks that come before an entry with a comment.
+func extendedHeader() []byte {
+	return tarOf(tar.Header{Name: "a", PAXRecords: map[string]string{"comment": "b"}})[:2*512]
+}
+
 func gzipped(content []byte) []byte {
 	var buffer bytes.Buffer
 	writer := gzip.NewWriter(&buffer)
@@ -73,7 +79,6 @@ func unpack(g Gomega, parent string, archives ...[]byte) (files map[string]fs.Fi
 	g.Expect(os.ReadDir(parent)).To(HaveLen(2))
 	g.Expect(os.ReadFile(neighbour)).To(BeEquivalentTo("untouched"))
 	files = map[string]fs.FileMode{}
-	var distinct []fs.FileInfo
 	var size int64
 	g.Expect(filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
 		if err != nil || info.IsDir() {
@@ -81,9 +86,7 @@ func unpack(g Gomega, parent string, archives ...[]byte) (files map[string]fs.Fi
 		}
 		g.Expect(info.Mode() &^ 0o755).To(BeZero())
 		files[strings.TrimPrefix(path, folder+"/")] = info.Mode()
-		if !slices.ContainsFunc(distinct, func(seen fs.FileInfo) bool { return os.SameFile(seen, info) }) {
-			distinct, size = append(distinct, info), size+info.Size()
-		}
+		size += info.Size()
 		return nil
 	})).To(Succeed())
 	g.Expect(len(files)).To(BeNumerically("<=", limits.Entries))
@@ -111,6 +114,8 @@ var (
 		{"a deep path", tarOf(file(strings.Repeat("a/", 40)+"b", 1)), "more than 32 folders deep"},
 		{"a huge file, by its header alone", gzipped(tarOf(file("a", 1<<60))), "more than 4096 bytes"},
 		{"files that are too large together", tarOf(file("a", 3000), file("b", 3000)), "more than 4096 bytes"},
+		{"names of one file that are too large together", tarOf(file("a", 3000), link(tar.TypeLink, "b", "a")), "more than 4096 bytes"},
+		{"headers without end", gzipped(bytes.Repeat(extendedHeader(), 200)), "with its headers, the archive holds more than 4096 bytes"},
 		{"too many entries", tarOf(slices.Repeat([]tar.Header{file("a", 0)}, 9)...), "more than 8 entries"},
 		{"an archive that is cut short", tarOf(file("a", 3000))[:1000], "unexpected EOF"},
 		{"a web page", []byte(strings.Repeat("<html>", 100)), "invalid tar header"},
@@ -138,6 +143,7 @@ var _ = Describe("Unpacking", func() {
 })
 
 func FuzzUnpack(f *testing.F) {
+	ramdisk.Use(f)
 	f.Add(ordinary)
 	f.Add(gzipped(ordinary))
 	for _, bad := range refused {

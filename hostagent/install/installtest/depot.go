@@ -2,11 +2,7 @@
 package installtest
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -18,7 +14,6 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 
@@ -29,39 +24,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
-	"k8s.io/client-go/util/cert"
 )
 
 // ProxiedHost is a name of the depot that only its proxy knows.
 const ProxiedHost = "depot.invalid"
-
-// Files are contents by path.
-type Files map[string]string
-
-// Tar returns an archive of the files.
-func (f Files) Tar() string {
-	var archive bytes.Buffer
-	writer := tar.NewWriter(&archive)
-	for _, file := range slices.Sorted(maps.Keys(f)) {
-		// A buffer does not fail.
-		_ = writer.WriteHeader(&tar.Header{Name: file, Mode: 0o644, Size: int64(len(f[file]))})
-		_, _ = io.WriteString(writer, f[file])
-	}
-	_ = writer.Close()
-	return archive.String()
-}
-
-// TarGz returns a gzipped archive of the files.
-func (f Files) TarGz() string {
-	var archive bytes.Buffer
-	writer, _ := gzip.NewWriterLevel(&archive, gzip.BestSpeed)
-	_, _ = io.WriteString(writer, f.Tar())
-	_ = writer.Close()
-	return archive.String()
-}
-
-// SHA256 returns a digest in hexadecimal.
-func SHA256(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 
 // A Depot is an OCI registry and a mirror of releases, over HTTPS with a CA of its own.
 type Depot struct {
@@ -81,16 +47,12 @@ type Depot struct {
 
 // Start starts a depot on a free port of an address.
 func Start(ctx context.Context, address netip.Addr) (*Depot, error) {
-	chain, key, err := cert.GenerateSelfSignedCertKey(ProxiedHost, []net.IP{address.AsSlice()}, nil)
-	if err != nil {
-		return nil, err
-	}
-	pair, err := tls.X509KeyPair(chain, key)
+	pair, ca, err := selfSigned(address)
 	if err != nil {
 		return nil, err
 	}
 	quiet := log.New(io.Discard, "", 0)
-	d := &Depot{CA: string(chain), files: Files{}, registry: registry.New(registry.Logger(quiet))}
+	d := &Depot{CA: ca, files: Files{}, registry: registry.New(registry.Logger(quiet))}
 	listen := func(handler http.HandlerFunc) (*httptest.Server, error) {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", netip.AddrPortFrom(address, 0).String())
 		return &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ErrorLog: quiet}}, err

@@ -32,7 +32,7 @@ func (f *fetcher) pullFirst(ctx context.Context, references []string) (string, e
 		if err != nil {
 			return "", err
 		}
-		manifest, err := remote.Get(tag, remote.WithContext(ctx), remote.WithTransport(f.transport),
+		manifest, err := remote.Get(tag, remote.WithContext(ctx), remote.WithTransport(briefAnswers{f.transport}),
 			remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: f.Platform.Arch}))
 		if refusal, ok := errors.AsType[*transport.Error](err); ok && slices.Contains(absentStatuses, refusal.StatusCode) {
 			answers = append(answers, fmt.Sprintf("%s (%s)", path.Base(reference), http.StatusText(refusal.StatusCode)))

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path"
-	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -16,11 +15,6 @@ import (
 
 	"github.com/fromzero-dev/fromzero/hostagent/install/archive"
 )
-
-const maxChecksumBytes = 64 << 10
-
-// checksumLine is a line of sha256sum's output, or a digest alone. runc wraps its lines in a signature.
-var checksumLine = regexp.MustCompile(`(?m)^([0-9a-f]{64})(?:[ \t]+\*?(\S+))?[ \t\r]*$`)
 
 // An artifact is one file of a project's release.
 type artifact struct {
@@ -112,24 +106,6 @@ func (f *fetcher) download(ctx context.Context, a artifact, draft entry) (string
 		return digest, f.unpackAndRemove(folder, draft.scratch(0))
 	}
 	return digest, os.Rename(f.sys.Path(draft.scratch(0)), f.sys.Path(path.Join(folder, a.program)))
-}
-
-func (f *fetcher) checksum(ctx context.Context, a artifact) (string, error) {
-	body, err := f.open(ctx, a.checksumURL)
-	if err != nil {
-		return "", err
-	}
-	defer body.Close()
-	text, err := io.ReadAll(io.LimitReader(body, maxChecksumBytes))
-	if err != nil {
-		return "", err
-	}
-	for _, line := range checksumLine.FindAllStringSubmatch(string(text), -1) {
-		if digest, file := line[1], line[2]; file == "" || path.Base(file) == path.Base(a.url) {
-			return "sha256:" + digest, nil
-		}
-	}
-	return "", errors.New("that holds no SHA-256 digest for it")
 }
 
 func (f *fetcher) open(ctx context.Context, url string) (io.ReadCloser, error) {
