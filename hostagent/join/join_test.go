@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/internal/ramdisk"
 	"github.com/fromzero-dev/fromzero/hostagent/join"
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
 	"github.com/fromzero-dev/fromzero/hostagent/release"
@@ -24,6 +25,7 @@ import (
 )
 
 func TestJoin(t *testing.T) {
+	ramdisk.Use(t)
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "Join")
 }
@@ -227,7 +229,9 @@ var _ = Describe("A join and its release", func() {
 		Expect(record.Advance(sys, record.Phase)).To(Succeed())
 		Expect(os.ReadFile(sys.Path(journal.File))).To(MatchJSON(stored))
 
-		Expect(sys.WriteFile(journal.File, `{"version": 2}`)).To(Succeed())
+		Expect(sys.WriteFile(journal.File, `{"version": 2, "files": "of another type"}`)).To(Succeed())
 		Expect(journal.Load(sys)).Error().To(MatchError(ContainSubstring("has format 2")))
+		Expect(sys.WriteFile(journal.File, stored[:len(stored)/2])).To(Succeed())
+		Expect(journal.Load(sys)).Error().To(MatchError(ContainSubstring("is damaged")))
 	})
 })

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/klog/v2"
 
@@ -27,6 +29,12 @@ EnvironmentFile=-/etc/default/kubelet
 EnvironmentFile=-/etc/sysconfig/kubelet
 `
 
+var (
+	kubeadmCommand = regexp.MustCompile(`^(/bin/bash -c )?kubeadm (init|join) `)
+	ipv4Endpoint   = regexp.MustCompile(`(apiServer|controlPlane)Endpoint: \d+\.\d+\.\d+\.\d+:`)
+	ignoredChecks  = regexp.MustCompile(`(?i)ignore-?preflight-?errors|skip-?phases`)
+)
+
 var errInterrupted = errors.New("the agent was stopped before kubeadm had finished")
 
 func planKubeadm(in Input) (Plan, error) {
@@ -45,6 +53,7 @@ func planKubeadm(in Input) (Plan, error) {
 	plan := Plan{
 		Programs:        []string{"kubelet", "kubeadm"},
 		RuntimeEndpoint: cmp.Or(in.RuntimeEndpoint, defaultRuntimeEndpoint),
+		NeedsForwarding: needsForwarding(config),
 		Files:           append(units, config.Files...),
 		Trees:           slices.Concat(nodeTrees, []string{"/run/kubeadm", "/run/cluster-api"}),
 		Units:           []string{KubeletUnit},
@@ -55,6 +64,16 @@ func planKubeadm(in Input) (Plan, error) {
 		plan.Trees = append(plan.Trees, etcdFolder)
 	}
 	return plan, nil
+}
+
+// needsForwarding is true only where the refusal is certain. Kubeadm checks forwarding if its endpoint is
+// an IPv4 address, but it can be told to go on, and any command before it may turn forwarding on.
+func needsForwarding(config cloudinit.Config) bool {
+	first := strings.Join(config.Commands[0], " ")
+	anyFile := func(pattern *regexp.Regexp) bool {
+		return slices.ContainsFunc(config.Files, func(file File) bool { return pattern.Match(file.Content) })
+	}
+	return kubeadmCommand.MatchString(first) && anyFile(ipv4Endpoint) && !ignoredChecks.MatchString(first) && !anyFile(ignoredChecks)
 }
 
 // runCommands runs those that are left. Their text is not quoted in an error, as it may hold a secret.

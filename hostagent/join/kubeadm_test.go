@@ -3,6 +3,8 @@ package join_test
 import (
 	"context"
 	"errors"
+	"os"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -20,6 +22,7 @@ var _ = Describe("The commands of a kubeadm join", func() {
 	var (
 		host *simhost.Host
 		ran  []string
+		data string
 	)
 	succeed := func(context.Context) error { return nil }
 	fail := func(context.Context) error { return errors.New("exit status 1") }
@@ -37,7 +40,7 @@ var _ = Describe("The commands of a kubeadm join", func() {
 		GinkgoHelper()
 		record := must(journal.Load(host))
 		byoHost := &infrav1.ByoHost{ObjectMeta: metav1.ObjectMeta{Name: host.Name}, Spec: infrav1.ByoHostSpec{Claim: &infrav1.HostClaim{ID: record.ClaimID}}}
-		secret := map[string][]byte{infrav1.JoinCloudConfigKey: []byte("runcmd: [[before], [kubeadm], [after], [last]]")}
+		secret := map[string][]byte{infrav1.JoinCloudConfigKey: []byte(data)}
 		if err := join.Run(ctx, host, byoHost, secret, record); err != nil {
 			return nil, err
 		}
@@ -67,7 +70,7 @@ var _ = Describe("The commands of a kubeadm join", func() {
 			install(name, succeed)
 		}
 		install("kubeadm", bootstrap)
-		ran = nil
+		ran, data = nil, "runcmd: [[before], [kubeadm], [after], [last]]"
 	})
 
 	It("run in order", func(ctx context.Context) {
@@ -83,6 +86,33 @@ var _ = Describe("The commands of a kubeadm join", func() {
 		Entry("before kubeadm", "before", "command 1 of 4 in runcmd: exit status 1"),
 		Entry("in kubeadm", "kubeadm", "command 2 of 4 in runcmd: exit status 1"),
 	)
+
+	Context("on a host that does not forward IPv4", func() {
+		const forwarding = "/proc/sys/net/ipv4/ip_forward"
+		BeforeEach(func() {
+			data = string(must(os.ReadFile("../cloudinit/testdata/join.yaml")))
+			install("bash", bootstrap)
+			install("chown", succeed)
+			Expect(host.WriteFile(forwarding, "0\n")).To(Succeed())
+		})
+
+		DescribeTable("are not run until it does", func(ctx context.Context, changes ...string) {
+			data = strings.NewReplacer(changes...).Replace(data)
+			Expect(run(ctx)).Error().To(MatchError(HavePrefix("net.ipv4.ip_forward is 0")))
+			Expect(ran).To(BeEmpty())
+			Expect(host.WriteFile(forwarding, "1\n")).To(Succeed())
+			Expect(run(ctx)).To(HaveField("Phase", infrav1.ClaimJoined))
+		}, Entry("for a worker"), Entry("for the first control plane Node", "kubeadm join", "kubeadm init", "apiServerEndpoint", "controlPlaneEndpoint"))
+
+		DescribeTable("are run if kubeadm may accept it", func(ctx context.Context, old, changed string) {
+			data = strings.Replace(data, old, changed, 1)
+			Expect(run(ctx)).To(HaveField("Phase", infrav1.ClaimJoined))
+		},
+			Entry("after another command", "runcmd:", "runcmd:\n  - sysctl --system"),
+			Entry("being told to", "imagePullPolicy: Never", "ignorePreflightErrors: [all]"),
+			Entry("with an endpoint that is a name", "10.210.0.5", "api.invalid"),
+		)
+	})
 
 	Context("never undo a join that kubeadm has made", func() {
 		reported := ConsistOf("runcmd after command 3 of 4, which failed")

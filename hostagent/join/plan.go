@@ -43,6 +43,8 @@ type Plan struct {
 	Programs        []string
 	RuntimeEndpoint string
 	RefusesSwap     bool
+	// NeedsForwarding says that kubeadm will refuse a host that does not forward IPv4.
+	NeedsForwarding bool
 
 	Files []File
 	// Trees are the folders that the Node will fill.

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,15 @@ func preflight(ctx context.Context, sys system.System, in Input, plan Plan) erro
 	if plan.RefusesSwap && swapIsOn(sys) {
 		problems = append(problems, errors.New("swap is on, and kubelet would not start; turn it off, or set failSwapOn: false in the cluster's kubelet-config"))
 	}
+	if plan.NeedsForwarding && forwardingIsOff(sys) {
+		problems = append(problems, errors.New("net.ipv4.ip_forward is 0, which kubeadm refuses; set it to 1 with sysctl, and in /etc/sysctl.d for the next boot"))
+	}
 	return errors.Join(problems...)
+}
+
+func forwardingIsOff(sys system.System) bool {
+	value, _ := os.ReadFile(sys.Path("/proc/sys/net/ipv4/ip_forward")) // Kubeadm has the last word.
+	return bytes.HasPrefix(value, []byte("0"))
 }
 
 func swapIsOn(sys system.System) bool {
