@@ -2,15 +2,11 @@ package hostagent
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"k8s.io/klog/v2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
-	"github.com/fromzero-dev/fromzero/hostagent/install"
-	"github.com/fromzero-dev/fromzero/hostagent/join"
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
 )
 
@@ -50,53 +46,6 @@ func (a *agent) tryJoin(ctx context.Context, host *infrav1.ByoHost, record *jour
 	if err = a.join(ctx, host, secret, record); err != nil {
 		a.tries.count++
 		a.tries.failure, a.tries.next = err, time.Now().Add(a.JoinRetryDelay*time.Duration(a.tries.count*a.tries.count))
-	}
-	return err
-}
-
-func (a *agent) readJoinSecret(ctx context.Context, host *infrav1.ByoHost) (map[string][]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	secret, err := a.secrets.Get(ctx, infrav1.JoinSecretName(host.Name))
-	if err != nil {
-		return nil, unreadSecretError{err}
-	}
-	if !host.HoldsClaim(string(secret.Data[infrav1.JoinClaimIDKey])) {
-		return nil, unreadSecretError{errors.New("it is for another claim")}
-	}
-	return secret.Data, nil
-}
-
-// unreadSecretError is no failure of the host's: nothing was tried, and nothing undone.
-type unreadSecretError struct{ error }
-
-func (e unreadSecretError) Error() string { return "reading the join Secret: " + e.error.Error() }
-
-func (a *agent) join(ctx context.Context, host *infrav1.ByoHost, secret map[string][]byte, record *journal.Journal) (err error) {
-	work, cancel := context.WithTimeout(ctx, a.JoinTimeout)
-	defer cancel()
-	// A release need not wait for a download or for kubeadm.
-	claimID := host.Spec.Claim.ID
-	a.onChange.Store(new(func(now *infrav1.ByoHost) {
-		if now.HoldsClaim(claimID) && now.Releasing() {
-			cancel()
-		}
-	}))
-	defer a.onChange.Store(nil)
-
-	if record == nil {
-		if record, err = join.Begin(a.system, claimID); err != nil {
-			return err
-		}
-	}
-	if !a.SkipInstallation && len(record.Files) == 0 {
-		if err := install.Run(work, a.system, secret, a.Install); err != nil {
-			return fmt.Errorf("installing: %w", err)
-		}
-	}
-	err = join.Run(work, a.system, host, secret, record)
-	if err != nil && record.Commands != nil && ctx.Err() == nil {
-		return errors.Join(err, a.release(ctx, record))
 	}
 	return err
 }
