@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -114,8 +115,12 @@ var spaceAroundSeparator = regexp.MustCompile(`\s*([=:])\s*`)
 func TidyList(text string) string {
 	var items []string
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, spaceAroundSeparator.ReplaceAllString(item, "$1"))
+		// Few items have a space, and the pattern is slow.
+		if item = strings.TrimSpace(item); strings.ContainsFunc(item, unicode.IsSpace) {
+			item = spaceAroundSeparator.ReplaceAllString(item, "$1")
+		}
+		if item != "" {
+			items = append(items, item)
 		}
 	}
 	return strings.Join(items, ",")

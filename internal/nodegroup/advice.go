@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
@@ -136,7 +137,7 @@ func (c *correction) adviseOnUntold(told, actual capacity.Node) {
 }
 
 func taintsNotIn(set, taints []corev1.Taint) string {
-	return capacity.FormatTaints(slices.DeleteFunc(slices.Clone(taints), func(taint corev1.Taint) bool { return capacity.HasTaint(set, taint) }))
+	return capacity.FormatTaints(slices.DeleteFunc(slices.Clone(taints), sets.New(set...).Has))
 }
 
 // setByPlatform reports whether kubelet or a cloud controller sets the label.

@@ -11,7 +11,9 @@ func Correct(group, stored *Group, sources Sources) Findings {
 		return nil
 	}
 	c := newCorrection(group, stored)
-	c.mend()
+	if c.mend(); c.refusedAsTooLarge() {
+		return c.findings
+	}
 	c.validate()
 	c.narrowSelector()
 	if group.Autoscaled() {
@@ -55,8 +57,24 @@ func newCorrection(group, stored *Group) *correction {
 func (c *correction) mend() {
 	c.takeBackDerived()
 	c.removeWithdrawn()
-	c.rename()
+	c.checkValueSizes()
+	mendable := c.checkStrayKeys()
+	if c.refusedAsTooLarge() {
+		return
+	}
+	if mendable {
+		c.rename()
+	}
 	c.tidy()
+}
+
+// added reports whether this request brings an annotation that the group has.
+func (c *correction) added(s spelling) bool {
+	if c.stored == nil {
+		return true
+	}
+	_, was := s.in(c.stored)[s.name]
+	return !was
 }
 
 // changed reports whether this request sets, edits or removes the annotation.

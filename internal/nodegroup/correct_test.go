@@ -90,8 +90,8 @@ var _ = Describe("Values", func() {
 	)
 
 	It("are quoted briefly and on one line", func() {
-		findings := create(group(pairs{nodegroup.CPUKey: strings.Repeat("x\n", 100_000)}), none)
-		Expect(findings.Strings()).To(HaveExactElements(MatchRegexp(`^[^\n]{1,400}$`)))
+		findings := create(group(pairs{nodegroup.CPUKey: strings.Repeat("x\n", 8000)}), none)
+		Expect(findings.Strings()).To(HaveExactElements(And(ContainSubstring(`"x\nx\n`), MatchRegexp(`^[^\n]{1,400}$`))))
 	})
 
 	DescribeTable("in bytes are warned of only when too small to be meant", func(value, meant string) {

@@ -43,6 +43,7 @@ func examples() map[nodegroup.Rule]nodegroup.Findings {
 		nodegroup.BadVolumeLimit:  with(nodegroup.CSIDriverKey, "ebs.csi.aws.com"),
 		nodegroup.BadOption:       with("cluster.x-k8s.io/autoscaling-options-scaledownunneededtime", "10min"),
 		nodegroup.BadReserve:      with(nodegroup.ReserveKey, "memory=1GB"),
+		nodegroup.TooLarge:        with(nodegroup.LabelsKey, strings.Repeat("a=b,", 5000)),
 		nodegroup.PoolExhausted:   guard(nodegroup.Scale{From: 2, To: 5, ByAutoscaler: true}),
 
 		nodegroup.UnknownKey:          with("capacity.cluster-autoscaler.kubernetes.io/mem", "8Gi"),

@@ -45,6 +45,7 @@ const (
 	BadVolumeLimit  Rule = "BadVolumeLimit"
 	BadOption       Rule = "BadOption"
 	BadReserve      Rule = "BadReserve"
+	TooLarge        Rule = "TooLarge"
 	PoolExhausted   Rule = "PoolExhausted"
 )
 

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // FieldManager is the name under which the reconciler writes groups.
@@ -37,11 +38,22 @@ func (s spelling) in(group *Group) map[string]string {
 // manifest is what someone's file names. An object shows only the sum of all writes; what was applied
 // is in kubectl's last-applied annotation and in the managed fields.
 type manifest struct {
-	annotations []spelling
+	annotations sets.Set[spelling]
 	replicas    bool
 }
 
-func (m manifest) names(s spelling) bool { return slices.Contains(m.annotations, s) }
+func (m manifest) names(s spelling) bool { return m.annotations.Has(s) }
+
+// namesFor returns the manifest's spellings of a key, in no order.
+func (m manifest) namesFor(key key) []string {
+	var names []string
+	for s := range m.annotations {
+		if Meant(s.name) == key.name {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
 
 // manifests are keyed by who applied them.
 type manifests map[string]manifest
@@ -99,12 +111,12 @@ func readManifest(text string) (manifest, bool) {
 	if json.Unmarshal([]byte(text), &object) != nil {
 		return manifest{}, false
 	}
-	read := manifest{replicas: object.Spec.Replicas != nil}
+	read := manifest{annotations: sets.New[spelling](), replicas: object.Spec.Replicas != nil}
 	for name := range object.Metadata.Annotations {
-		read.annotations = append(read.annotations, spelling{name: name})
+		read.annotations.Insert(spelling{name: name})
 	}
 	for name := range object.Spec.Template.Metadata.Annotations {
-		read.annotations = append(read.annotations, spelling{name: name, onTemplate: true})
+		read.annotations.Insert(spelling{name: name, onTemplate: true})
 	}
 	return read, true
 }

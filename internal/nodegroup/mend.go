@@ -69,8 +69,7 @@ func (c *correction) misplaced(s spelling, onGroup []spelling) bool {
 	if c.stored == nil {
 		return false
 	}
-	_, wasThere := s.in(c.stored)[s.name]
-	return (!wasThere || c.manifests.name(s)) &&
+	return (c.added(s) || c.manifests.name(s)) &&
 		!slices.ContainsFunc(onGroup, func(own spelling) bool { return c.changed(own) || c.manifests.name(own) })
 }
 
@@ -211,11 +210,9 @@ func (c *correction) removeWithdrawn() {
 }
 
 func (c *correction) withdrawn(key key, before manifests) (name string, ok bool) {
-	spells := func(s spelling) bool { return Meant(s.name) == key.name }
 	for _, applier := range slices.Sorted(maps.Keys(c.manifests)) {
-		was := before[applier].annotations
-		if i := slices.IndexFunc(was, spells); i >= 0 && !slices.ContainsFunc(c.manifests[applier].annotations, spells) {
-			return was[i].name, true
+		if was := before[applier].namesFor(key); len(was) > 0 && len(c.manifests[applier].namesFor(key)) == 0 {
+			return slices.Min(was), true
 		}
 	}
 	return "", false

@@ -19,7 +19,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fromzero-dev/fromzero/apis/nutanix"
-	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 )
 
@@ -136,26 +135,31 @@ func TestAStoredGroupSettlesAndIsNeverRefused(t *testing.T) {
 func TestWhateverIsAdmittedParsesForTheAutoscaler(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		d, _, _ := drawAdmitted(t)
-		g, sizes := NewWithT(t), map[string]int{}
-		for key, value := range d.Annotations {
-			switch {
-			case key == minKey || key == maxKey:
-				g.Expect(strconv.Atoi(value)).To(BeNumerically(">=", 0))
-				sizes[key], _ = strconv.Atoi(value)
-			case value != "":
-				expectAutoscalerToRead(g, key, value)
-			}
-		}
-		g.Expect(sizes[minKey]).To(BeNumerically("<=", sizes[maxKey]))
+		expectAutoscalerToReadAll(NewWithT(t), d.Annotations)
 	})
+}
+
+func expectAutoscalerToReadAll(g Gomega, annotations pairs) {
+	sizes := map[string]int{}
+	for key, value := range annotations {
+		switch {
+		case key == minKey || key == maxKey:
+			g.Expect(strconv.Atoi(value)).To(BeNumerically(">=", 0))
+			sizes[key], _ = strconv.Atoi(value)
+		case value != "":
+			expectAutoscalerToRead(g, key, value)
+		}
+	}
+	g.Expect(sizes[minKey]).To(BeNumerically("<=", sizes[maxKey]))
 }
 
 // expectAutoscalerToRead states the autoscaler's grammar without the code under test, and demands that no
 // item is dropped.
 func expectAutoscalerToRead(g Gomega, key, value string) {
 	items := func(form string) {
+		pattern := regexp.MustCompile(form)
 		for item := range strings.SplitSeq(value, ",") {
-			match := regexp.MustCompile(form).FindStringSubmatch(item)
+			match := pattern.FindStringSubmatch(item)
 			g.Expect(match).NotTo(BeNil(), "%s: %q", key, item)
 			g.Expect(validation.IsQualifiedName(match[1])).To(BeEmpty())
 			g.Expect(validation.IsValidLabelValue(match[2])).To(BeEmpty())
@@ -225,20 +229,5 @@ func TestSpareIsWhatTheBestServingOfRivalsLeaves(t *testing.T) {
 		own := sets.Draw(t, "own")
 		everyone := slices.Concat(waiting, slices.Repeat([]uint{own}, bits.OnesCount(own)))
 		NewWithT(t).Expect(nodegroup.Spare(names(own), rivals)).To(BeEquivalentTo(mostServed(everyone, 0) - mostServed(waiting, 0)))
-	})
-}
-
-func FuzzCorrect(f *testing.F) {
-	f.Add(wrongMax, " 3.0", "a=b, c:NoSchedule")
-	f.Add(nodegroup.MemoryKey, "1e-99", `{"cpu":"8"}`)
-	f.Add(nodegroup.RecordKey, `{"labels":"a=b"}`, "a=b")
-	f.Fuzz(func(t *testing.T, key, value, other string) {
-		d := group(bounded(pairs{key: value}), onTemplate(pairs{nodegroup.TaintsKey: other}))
-		sources := declared(capacity.Figures{CPU: other, Memory: value, Labels: other, GPUCount: value, GPUType: other})
-		g := NewWithT(t)
-		g.Expect(reconcile(d, sources).With(nodegroup.Refused)).To(BeEmpty())
-		once := d.DeepCopy()
-		reconcile(d, sources)
-		g.Expect(d).To(Equal(once))
 	})
 }

@@ -8,7 +8,10 @@ import (
 )
 
 // Bounds are the sizes between which the autoscaler keeps a group. It ignores a group whose Max is 0.
-type Bounds struct{ Min, Max int32 }
+type Bounds struct {
+	Min int32 `json:"min"`
+	Max int32 `json:"max"`
+}
 
 // ParseBounds reads bounds as the autoscaler does: a missing one is 0. They are not ok if they would make
 // it drop every group that it knows.
@@ -33,13 +36,20 @@ func readBounds(annotations map[string]string) (Bounds, bool) {
 func ValidateCapacity(figures capacity.Figures) Findings {
 	var findings Findings
 	for _, field := range figureFields {
-		value := *field.in(&figures)
+		value, path, limitKiB := *field.in(&figures), "spec.capacity."+field.name, maxValueKiB
+		if field.key == CSIDriverKey {
+			limitKiB = maxTemplateDriversKiB
+		}
+		if fault := sizeFault(value, limitKiB); fault != "" {
+			findings.add(TooLarge, Refused, path, fault)
+			continue
+		}
 		if field.key == LabelsKey || field.key == TaintsKey || field.key == CSIDriverKey {
 			value = capacity.TidyList(value)
 		}
 		grammar := grammarOf(field.key)
 		if fault := grammar.fault(value); fault != "" {
-			findings.add(grammar.rule, Refused, "spec.capacity."+field.name, fault)
+			findings.add(grammar.rule, Refused, path, fault)
 		}
 	}
 	if fault := gpuTypeFault(figures.GPUType); fault != "" {
