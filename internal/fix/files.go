@@ -42,8 +42,9 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]*manifest.File, er
 	}
 	files := make([]*manifest.File, len(names))
 	errs := make([]error, len(names))
+	var parser manifest.Parser
 	for i, name := range names {
-		files[i], errs[i] = manifest.Parse(shown(name), contents[i])
+		files[i], errs[i] = parser.Parse(shown(name), contents[i])
 	}
 	return files, errors.Join(errs...)
 }
@@ -58,9 +59,10 @@ func shown(name string) string {
 // expand replaces each folder by its manifests, and names no file twice.
 func expand(paths []string, recursive bool) ([]string, error) {
 	var names []string
+	seen := map[string]bool{}
 	add := func(name string) {
-		if name = filepath.Clean(name); !slices.Contains(names, name) {
-			names = append(names, name)
+		if name = filepath.Clean(name); !seen[name] {
+			names, seen[name] = append(names, name), true
 		}
 	}
 	for _, path := range paths {

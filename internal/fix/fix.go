@@ -67,6 +67,9 @@ func Files(files []*manifest.File) ([]Note, error) {
 				notes = append(notes, Note{Finding: finding, Position: positionOf(object, finding), Object: object.String()})
 			}
 		}
+		if slices.ContainsFunc(notes, func(note Note) bool { return note.Rule == nodegroup.TooLarge }) {
+			break // Each of its groups would read that template.
+		}
 	}
 	slices.SortStableFunc(notes, func(a, b Note) int {
 		return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), cmp.Compare(a.Position.Line, b.Position.Line))
@@ -92,12 +95,24 @@ func (in *input) fixTemplate(object *manifest.Object) (nodegroup.Findings, error
 	if object.GroupVersionKind() != infrav1.GroupVersion.WithKind(infrav1.ByoMachineTemplateKind) || in.optedOut(object) {
 		return nil, nil
 	}
+	if err := checkSize(object); err != nil {
+		return nil, err
+	}
 	findings := quoteValues(object)
 	var template infrav1.ByoMachineTemplate
 	if err := object.Decode(&template); err != nil {
 		return nil, err
 	}
 	return slices.Concat(findings, mendOwners(object, &template), nodegroup.ValidateCapacity(template.Spec.Capacity)), nil
+}
+
+// checkSize bounds the work on one object: each edit copies the maps that lead to it.
+func checkSize(object *manifest.Object) error {
+	const maxValues = 2000
+	if values := object.Values(); values > maxValues {
+		return fmt.Errorf("%s: %s: holds %d values, and the limit is %d", object.Position(), object, values, maxValues)
+	}
+	return nil
 }
 
 // quotedFields are the maps of a group or a template whose values must be strings.

@@ -17,6 +17,9 @@ func (in *input) fixGroup(object *manifest.Object) (nodegroup.Findings, error) {
 	if !isGroup(object) || in.optedOut(object) {
 		return nil, nil
 	}
+	if err := checkSize(object); err != nil {
+		return nil, err
+	}
 	findings := quoteValues(object)
 	decoded, err := decodeGroup(object)
 	if err != nil {

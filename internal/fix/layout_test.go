@@ -133,6 +133,8 @@ spec:
 		Entry("for JSON cut short", "a.json", "{\n\"kind\": \"A\"\n", "a.json:2: not valid JSON: unexpected EOF"),
 		Entry("for a bare list", "a.yaml", "# Groups.\n- kind: A\n", "a.yaml:2: this is not a Kubernetes object"),
 		Entry("for a document that kubectl would miss", "a.yaml", "kind: A\n--- {kind: B}\n", "a.yaml:2: kubectl would not read"),
+		Entry("for documents whose lines end in CR alone", "a.yaml", "kind: A\r---\rkind: B\r", "a.yaml:2: kubectl would not read this document; the lines end in CR alone"),
+		Entry("for a Markdown fence", "a.yaml", "```yaml\nkind: A\n```\n", "a.yaml:1: not valid YAML: found character that cannot start any token; remove the Markdown fence"),
 		Entry("for an anchor within itself", "a.yaml", "a: &a [*a]\n", "contains itself"),
 		Entry("for a value of the wrong type", "a.yaml", "$group\nmetadata: {name: a}\nspec:\n  replicas: ${COUNT}\n",
 			"a.yaml:5: MachineDeployment/a: spec.replicas: found string where a whole number belongs"),

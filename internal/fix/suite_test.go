@@ -27,7 +27,7 @@ var longKeys = strings.NewReplacer(
 )
 
 func try(name, text string) (string, []fix.Note, error) {
-	file, err := manifest.Parse(name, []byte(longKeys.Replace(text)))
+	file, err := new(manifest.Parser).Parse(name, []byte(longKeys.Replace(text)))
 	if err != nil {
 		return "", nil, err
 	}

@@ -54,22 +54,30 @@ func (d *document) withLineEndings(text string) string {
 	return text
 }
 
-func parseYAML(text string, start Position) ([]*document, error) {
+func (p *Parser) parseYAML(text string, start Position) ([]*document, error) {
 	d := &document{text: text, start: start}
-	// kubectl's own parser has the last word. It also refuses aliases that expand without end.
-	if _, err := kubeyaml.YAMLToJSON([]byte(text)); err != nil {
-		return nil, d.syntaxError(err)
-	}
 	// The parser would keep a carriage return as part of each comment.
 	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n")))
 	var first, second yaml.Node
-	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
-		return []*document{d}, nil
-	} else if err != nil {
+	firstErr := decoder.Decode(&first)
+	if err := p.countAliases(d, &first); err != nil {
+		return nil, err
+	}
+	// kubectl's own parser has the last word.
+	switch _, err := kubeyaml.YAMLToJSON([]byte(text)); {
+	case err != nil:
 		return nil, d.syntaxError(err)
+	case errors.Is(firstErr, io.EOF):
+		return []*document{d}, nil
+	case firstErr != nil:
+		return nil, d.syntaxError(firstErr)
 	}
 	if err := decoder.Decode(&second); err == nil {
-		return nil, fmt.Errorf("%s: kubectl would not read this document; start it with a line of only ---", d.positionOf(second.Line))
+		remedy := "start it with a line of only ---"
+		if strings.Contains(text, "\r---") {
+			remedy = "the lines end in CR alone, so save the file with LF or CRLF"
+		}
+		return nil, fmt.Errorf("%s: kubectl would not read this document; %s", d.positionOf(second.Line), remedy)
 	} else if !errors.Is(err, io.EOF) {
 		return nil, d.syntaxError(err)
 	}
@@ -83,17 +91,18 @@ var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 func (d *document) syntaxError(err error) error {
 	parts := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // Without one, the document's first line will do.
-	return fmt.Errorf("%s: not valid YAML: %s%s", d.positionOf(line), parts[2], invisibleCause(d.text, line))
+	return fmt.Errorf("%s: not valid YAML: %s%s", d.positionOf(line), parts[2], likelyCause(d.text, line))
 }
 
-// invisibleCause names what the parser does not and the eye cannot see. The parser may stop a line
-// short of it, or a line past.
-func invisibleCause(text string, line int) string {
+// likelyCause names what the parser does not. The parser may stop a line short of it, or a line past.
+func likelyCause(text string, line int) string {
 	lines := strings.Split(text, "\n")
 	for _, near := range lines[min(max(line-2, 0), len(lines)):min(line+1, len(lines))] {
 		switch {
 		case strings.HasPrefix(strings.TrimLeft(near, " "), "\t"):
 			return "; indent with spaces, not tabs"
+		case strings.HasPrefix(near, "```"):
+			return "; remove the Markdown fence"
 		case strings.Contains(near, "\u00a0"):
 			return "; replace the no-break space (U+00A0) near here with a space"
 		}

@@ -42,8 +42,11 @@ type File struct {
 	hasBOM    bool
 }
 
+// Parser reads the files of one input, which share its limit on aliases. The zero value works.
+type Parser struct{ aliased int }
+
 // Parse reads a file. Each error starts with its position.
-func Parse(name string, data []byte) (*File, error) {
+func (p *Parser) Parse(name string, data []byte) (*File, error) {
 	start := Position{File: name, Line: 1}
 	text, _, err := transform.String(unicode.BOMOverride(encoding.UTF8Validator), string(data))
 	if err != nil {
@@ -54,17 +57,17 @@ func Parse(name string, data []byte) (*File, error) {
 	var errs []error
 	for i, body := range separator.Split(text, -1) {
 		start = start.after(separators[i])
-		errs = append(errs, file.add(separators[i], body, start))
+		errs = append(errs, p.add(file, separators[i], body, start))
 		start = start.after(body)
 	}
 	return file, errors.Join(errs...)
 }
 
-func (f *File) add(separator, body string, start Position) error {
+func (p *Parser) add(f *File, separator, body string, start Position) error {
 	documents, err := parseJSON(body, start)
 	// kubectl tries JSON and then YAML. A broken .json file is not let through, to come out as YAML.
 	if err != nil && !strings.EqualFold(filepath.Ext(f.Name), ".json") {
-		documents, err = parseYAML(body, start)
+		documents, err = p.parseYAML(body, start)
 	}
 	if err != nil {
 		return err

@@ -72,6 +72,9 @@ func (o *Object) Get(path Path) string {
 	return ""
 }
 
+// Values counts the object's scalars, lists and maps, itself included.
+func (o *Object) Values() int { return countValues(o.find(nil)) }
+
 // Position returns where the first of the paths that is in the file was written. Failing that it is
 // where the last one leaves off.
 func (o *Object) Position(paths ...Path) Position {

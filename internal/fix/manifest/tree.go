@@ -98,6 +98,19 @@ func find(node *yaml.Node, path Path) *yaml.Node {
 	return resolve(node)
 }
 
+func countValues(node *yaml.Node) int {
+	count := 1
+	if is(node, yaml.SequenceNode) {
+		for _, item := range resolve(node).Content {
+			count += countValues(item)
+		}
+	}
+	for _, e := range written(node) {
+		count += countValues(e.value)
+	}
+	return count
+}
+
 // withContent returns a copy of a collection that holds other children.
 func withContent(node *yaml.Node, content []*yaml.Node) *yaml.Node {
 	changed := *resolve(node)
