@@ -62,7 +62,7 @@ func (c *Client) Pools(ctx context.Context) ([]Pool, error) {
 	err := c.do(ctx, call{
 		operation: "list_pools", method: http.MethodGet, path: []string{"nodepools"},
 		read: func(data payload) error {
-			records, err := decodeList[json.RawMessage]("nodepools", data.Pools)
+			records, err := decodeList[json.RawMessage]("nodepools", data.Pools, maxPools)
 			for _, record := range records {
 				pools = append(pools, decodePool(record))
 			}
@@ -96,7 +96,7 @@ func (c *Client) Machines(ctx context.Context, poolID string) ([]Machine, error)
 	err := c.do(ctx, call{
 		operation: "list_machines", method: http.MethodGet, path: []string{"nodepools", poolID, "machines"},
 		read: func(data payload) (err error) {
-			machines, err = decodeList[Machine]("machines", data.Machines)
+			machines, err = decodeList[Machine]("machines", data.Machines, maxMachines)
 			if err == nil && slices.ContainsFunc(machines, func(m Machine) bool { return m.ID == "" }) {
 				return errors.New("the reply has a machine with no id")
 			}

@@ -60,6 +60,20 @@ var _ = Describe("Client", func() {
 			Entry("an echo of the token", 401, `{"message": "bad `+vcloudtest.Token+`"}`, `HTTP 401: "bad [token]" (check PROVIDER_TOKEN)`),
 		)
 
+		It("reads 1,000 pools and 10,000 machines, and no more", func(ctx context.Context) {
+			list := func(name string, length int) {
+				cloud.FailTimes(1, ".", vcloudtest.Reply(http.StatusOK, `{"data": {"`+name+`": [{"id":"a"}`+strings.Repeat(`,{"id":"a"}`, length-1)+`]}}`))
+			}
+			list("nodepools", 1000)
+			Expect(client.Pools(ctx)).To(HaveLen(1000))
+			list("nodepools", 1001)
+			Expect(client.Pools(ctx)).Error().To(MatchError("GET /nodepools: the reply lists 1001 nodepools, and the limit is 1000"))
+			list("machines", 10_000)
+			Expect(client.Machines(ctx, "p1")).To(HaveLen(10_000))
+			list("machines", 10_001)
+			Expect(client.Machines(ctx, "p1")).Error().To(MatchError(HaveSuffix("lists 10001 machines, and the limit is 10000")))
+		})
+
 		It("keeps the good pools in a list with bad ones", func(ctx context.Context) {
 			cloud.Fail(".", vcloudtest.Reply(http.StatusOK, `{"data": {"nodepools": [
 				{"id": "good", "maxSize": 3}, {"id": "text", "maxSize": "3"}, {"id": "sizeless", "currentSize": 50}]}}`))

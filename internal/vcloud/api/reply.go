@@ -15,6 +15,9 @@ import (
 const (
 	maxReplySize  = 8 << 20
 	maxRetryAfter = 5 * time.Minute
+	// Each pool costs a request in every refresh.
+	maxPools    = 1000
+	maxMachines = 10_000
 )
 
 type envelope struct {

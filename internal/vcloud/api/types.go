@@ -52,13 +52,16 @@ func decodePool(text json.RawMessage) Pool {
 }
 
 // decodeList tells a list that is empty or null from one that is not there at all.
-func decodeList[T any](name string, text json.RawMessage) ([]T, error) {
+func decodeList[T any](name string, text json.RawMessage, limit int) ([]T, error) {
 	if text == nil {
 		return nil, fmt.Errorf("the reply has no %q", name)
 	}
 	var list []T
 	if err := json.Unmarshal(text, &list); err != nil {
 		return nil, fmt.Errorf("the reply's %q is malformed: %w", name, err)
+	}
+	if len(list) > limit {
+		return nil, fmt.Errorf("the reply lists %d %s, and the limit is %d", len(list), name, limit)
 	}
 	return list, nil
 }

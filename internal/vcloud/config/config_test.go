@@ -44,6 +44,7 @@ var _ = Describe("Load", func() {
 		func(text string) { Expect(load(text, nil)).To(Equal(expected)) },
 		Entry("plain", sample),
 		Entry("with CRLF and a byte order mark", "\ufeff"+edited("\n", "\r\n")),
+		Entry("with CR alone", edited("\n", "\r")),
 		Entry("in UTF-16, as PowerShell redirects", utf16(unicode.LittleEndian)),
 		Entry("in big-endian UTF-16", utf16(unicode.BigEndian)),
 		Entry("with no final newline", strings.TrimSpace(sample)),

@@ -25,6 +25,9 @@ var dialect = ini.LoadOptions{
 	AllowShadows: true,
 }
 
+// The parser ends a line only at a line feed.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // readFile returns the settings in a file's [vCloud] section.
 func readFile(path string) (map[string]string, error) {
 	text, err := readText(path)
@@ -61,7 +64,7 @@ func readText(path string) ([]byte, error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("larger than %d KiB", maxFileSize>>10)
 	}
-	return text, err
+	return []byte(lineEnds.Replace(string(text))), err
 }
 
 // syntaxError stands in for the parser's own error, which quotes a line that may hold the token.
