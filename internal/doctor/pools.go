@@ -15,19 +15,13 @@ type Pool struct {
 	Name      string `json:"name"`
 	Cluster   string `json:"cluster"`
 	// Bounds is nil for a group that is not autoscaled, or whose bounds are not valid.
-	Bounds        *Bounds `json:"bounds,omitempty"`
-	InvalidBounds bool    `json:"invalidBounds,omitempty"`
-	Replicas      int32   `json:"replicas"`
+	Bounds        *nodegroup.Bounds `json:"bounds,omitempty"`
+	InvalidBounds bool              `json:"invalidBounds,omitempty"`
+	Replicas      int32             `json:"replicas"`
 	// Node is the size that the autoscaler is told.
 	Node corev1.ResourceList `json:"node"`
 	// Hosts is nil for a group that is not on hosts.
 	Hosts *infrav1.HostCounts `json:"hosts,omitempty"`
-}
-
-// Bounds are the sizes between which the autoscaler keeps a group.
-type Bounds struct {
-	Min int32 `json:"min"`
-	Max int32 `json:"max"`
 }
 
 // Pools sums up each group of a survey.
@@ -40,7 +34,7 @@ func Pools(s *survey.Survey) []Pool {
 			InvalidBounds: !valid, Replicas: group.Size(), Node: group.Node().Resources,
 		}
 		if group.Autoscaled() {
-			pool.Bounds = &Bounds{Min: bounds.Min, Max: bounds.Max}
+			pool.Bounds = &bounds
 		}
 		if group.Pool != nil {
 			pool.Hosts = new(group.Pool.Count(group.Promise()))

@@ -15,7 +15,10 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 )
 
-const serviceAccountPrefix = "system:serviceaccount:"
+const (
+	serviceAccountPrefix = "system:serviceaccount:"
+	autoscalerRBAC       = "the autoscaler's RBAC"
+)
 
 // Denial is a need of the autoscaler's that RBAC does not meet.
 type Denial struct {
@@ -37,11 +40,10 @@ func serviceAccountUser(namespace, name string) string {
 }
 
 func (s *surveyor) gatherDenials(ctx context.Context) {
-	const what = "the autoscaler's RBAC"
 	for _, a := range s.identities(ctx) {
 		for _, need := range s.needs(a) {
 			denied, err := s.deniedVerbs(ctx, a.user, need)
-			if !s.read(what, err) {
+			if !s.read(autoscalerRBAC, err) {
 				return
 			}
 			if need.Verbs = denied; len(denied) > 0 {
@@ -77,7 +79,7 @@ func (s *surveyor) identities(ctx context.Context) []identity {
 		return identities
 	}
 	user, err := s.soleAccount(ctx)
-	if s.read("the autoscaler's RBAC", err) && !slices.ContainsFunc(identities, func(i identity) bool { return i.user == user }) {
+	if s.read(autoscalerRBAC, err) && !slices.ContainsFunc(identities, func(i identity) bool { return i.user == user }) {
 		identities = append(identities, identity{user, unseen})
 	}
 	return identities

@@ -1,0 +1,71 @@
+package survey
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+)
+
+// Machine is a Machine and what it is made of. Each pointer is nil if there is no such object.
+type Machine struct {
+	*clusterv1.Machine
+
+	Group     *Group
+	Cluster   *Cluster
+	Byo       *infrav1.ByoMachine
+	Bootstrap *infrav1.BootstrapKubeconfig
+	Node      *corev1.Node
+}
+
+// gatherMachines takes the groups' Machines. Unless one group was named it takes all others on hosts too,
+// such as a control plane's.
+func (s *surveyor) gatherMachines(ctx context.Context) {
+	var machines clusterv1.MachineList
+	var byoMachines infrav1.ByoMachineList
+	s.read("Machines", s.client.List(ctx, &machines, client.InNamespace(s.Namespace)))
+	s.read("ByoMachines", s.client.List(ctx, &byoMachines, client.InNamespace(s.Namespace)))
+	byos, configs := byKey(byoMachines.Items), byKey(s.BootstrapConfigs)
+	nodes := map[*Cluster]map[client.ObjectKey]*corev1.Node{}
+	for _, cluster := range s.Clusters {
+		nodes[cluster] = byKey(cluster.Nodes)
+	}
+	for i := range machines.Items {
+		m := &Machine{Machine: &machines.Items[i]}
+		named := func(name string) client.ObjectKey { return client.ObjectKey{Namespace: m.Namespace, Name: name} }
+		m.Group, m.Cluster = s.groupOf(m.Machine), s.cluster(named(m.Spec.ClusterName))
+		m.Node = nodes[m.Cluster][client.ObjectKey{Name: m.Status.NodeRef.Name}]
+		if ref := m.Spec.InfrastructureRef; ref.Kind == infrav1.ByoMachineKind {
+			m.Byo = byos[named(ref.Name)]
+		}
+		if ref := m.Spec.Bootstrap.ConfigRef; ref.Kind == infrav1.BootstrapKubeconfigKind {
+			m.Bootstrap = configs[named(ref.Name)]
+		}
+		if m.Group != nil || s.Group == "" && m.Byo != nil {
+			s.Machines = append(s.Machines, m)
+		}
+	}
+}
+
+func (s *surveyor) groupOf(machine *clusterv1.Machine) *Group {
+	for _, group := range s.Groups {
+		if key, value := group.MemberLabel(); group.Namespace == machine.Namespace && machine.Labels[key] == value {
+			return group
+		}
+	}
+	return nil
+}
+
+func byKey[T any, P interface {
+	*T
+	client.Object
+}](items []T) map[client.ObjectKey]P {
+	index := make(map[client.ObjectKey]P, len(items))
+	for i := range items {
+		index[client.ObjectKeyFromObject(P(&items[i]))] = &items[i]
+	}
+	return index
+}
