@@ -1,4 +1,4 @@
-{{- /* Hosts keep their credentials after an uninstall, so the policies about them stay too. */}}
+{{- /* Hosts and their claims outlive an uninstall, so the policies about them stay too. */}}
 {{- $aboutNodeGroups := dict }}
 {{- range include "fromzero.generated" (list $ "*_validatingadmissionpolicy_*") | fromJsonArray }}
 {{- $_ := set $aboutNodeGroups .metadata.name (include "fromzero.aboutNodeGroups" .spec.matchConstraints.resourceRules) }}
