@@ -9,12 +9,14 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/write"
 )
 
 // cacheOptions keeps out of memory what the manager has no use for: other people's Secrets and roles,
@@ -35,6 +37,11 @@ func cacheOptions() cache.Options {
 			&clusterv1.MachinePool{}:       whole,
 		},
 	}
+}
+
+func newClient(config *rest.Config, options client.Options) (client.Client, error) {
+	cached, err := client.New(config, options)
+	return write.Recalling(cached), err
 }
 
 // cacheSynced keeps a replica out of the Service until its webhooks have something to read.

@@ -31,6 +31,7 @@ type options struct {
 	admissionOnly                  bool
 	webhookAddress, webhookCertDir string
 	metricsAddress, healthAddress  string
+	profilerAddress                string
 	leaderElection                 bool
 	leaderElectionNamespace        string
 }
@@ -41,6 +42,7 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.webhookCertDir, "webhook-cert-dir", "/etc/fromzero/webhook", "Folder with the webhook server's tls.crt and tls.key.")
 	fs.StringVar(&o.metricsAddress, "metrics-addr", ":8080", "Address of /metrics; 0 turns it off.")
 	fs.StringVar(&o.healthAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz.")
+	fs.StringVar(&o.profilerAddress, "profiler-address", "", "Address of /debug/pprof, which asks for no credential; by default it is off.")
 	fs.BoolVar(&o.leaderElection, "enable-leader-election", false, "Reconcile only while leading. Needed with more than one replica.")
 	fs.StringVar(&o.leaderElectionNamespace, "leader-election-namespace", "", "Namespace of the leader's Lease; by default the pod's.")
 	o.admission.addFlags(fs)
@@ -111,9 +113,11 @@ func (o *options) newManager() (ctrl.Manager, error) {
 	return ctrl.NewManager(config, ctrl.Options{
 		Scheme:                        scheme,
 		Cache:                         cacheOptions(),
+		NewClient:                     newClient,
 		WebhookServer:                 webhook.NewServer(webhook.Options{Host: host, Port: address.Port, CertDir: o.webhookCertDir}),
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		HealthProbeBindAddress:        o.healthAddress,
+		PprofBindAddress:              o.profilerAddress,
 		LeaderElection:                o.leaderElection,
 		LeaderElectionID:              "fromzero-manager",
 		LeaderElectionNamespace:       o.leaderElectionNamespace,
