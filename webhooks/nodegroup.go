@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/optional"
 	"github.com/fromzero-dev/fromzero/internal/pools"
 	"github.com/fromzero-dev/fromzero/internal/report"
 )
@@ -24,7 +25,7 @@ import (
 // SetupNodeGroup serves the webhooks of MachineDeployments, MachineSets and MachinePools.
 func SetupNodeGroup(mgr ctrl.Manager) {
 	server := mgr.GetWebhookServer()
-	server.Register("/mutate-nodegroup", &admission.Webhook{Handler: groupCorrector{cache: mgr.GetCache(), events: mgr.GetEventRecorder("fromzero")}})
+	server.Register("/mutate-nodegroup", &admission.Webhook{Handler: groupCorrector{cache: optional.Cache(mgr), hosts: pools.FeedOf(mgr), events: mgr.GetEventRecorder("fromzero")}})
 	server.Register("/validate-nodegroup", &admission.Webhook{Handler: admission.HandlerFunc(validateGroup)})
 }
 
@@ -32,6 +33,7 @@ func SetupNodeGroup(mgr ctrl.Manager) {
 // API's webhook and our policy would otherwise refuse first, with less to say.
 type groupCorrector struct {
 	cache  client.Reader
+	hosts  pools.HostSource
 	events events.EventRecorder
 }
 
@@ -58,7 +60,7 @@ func (h groupCorrector) Handle(ctx context.Context, req admission.Request) admis
 }
 
 func (h groupCorrector) correct(ctx context.Context, group, stored *nodegroup.Group) (nodegroup.Findings, error) {
-	sources, err := pools.Sources(ctx, h.cache, group)
+	sources, err := pools.Sources(ctx, h.cache, h.hosts, group)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +72,7 @@ func (h groupCorrector) correct(ctx context.Context, group, stored *nodegroup.Gr
 	if !nodegroup.NeedsHosts(group, stored) {
 		return findings, nil
 	}
-	supply, err := pools.Supply(ctx, h.cache, group)
+	supply, err := pools.Supply(ctx, h.cache, h.hosts, group)
 	if supply == nil {
 		return findings, err
 	}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/optional"
 	"github.com/fromzero-dev/fromzero/internal/pools"
 )
 
@@ -29,13 +30,14 @@ func SetupScale(mgr ctrl.Manager, autoscalers []string) error {
 			return fmt.Errorf("the autoscaler user %q: %w", pattern, err)
 		}
 	}
-	guard := scaleGuard{cache: mgr.GetCache(), events: mgr.GetEventRecorder("fromzero"), autoscalers: autoscalers}
+	guard := scaleGuard{cache: optional.Cache(mgr), hosts: pools.FeedOf(mgr), events: mgr.GetEventRecorder("fromzero"), autoscalers: autoscalers}
 	mgr.GetWebhookServer().Register("/mutate-scale", &admission.Webhook{Handler: guard})
 	return nil
 }
 
 type scaleGuard struct {
 	cache       client.Reader
+	hosts       pools.HostSource
 	events      events.EventRecorder
 	autoscalers []string
 }
@@ -84,7 +86,7 @@ func (g scaleGuard) supply(ctx context.Context, key client.ObjectKey, object nod
 	if group.Exempt() || !group.OnHosts() {
 		return nil, nil
 	}
-	return pools.Supply(ctx, g.cache, group)
+	return pools.Supply(ctx, g.cache, g.hosts, group)
 }
 
 func (g scaleGuard) isAutoscaler(user string) bool {

@@ -22,6 +22,9 @@ const (
 // NVIDIAAccelerator is the value of the accelerator label on a host's Node, unless the host sets another.
 const NVIDIAAccelerator = "nvidia"
 
+// HostFactKeys are all that HostFacts may return, in order.
+var HostFactKeys = []string{infrav1.HostLabel, corev1.LabelArchStable, corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelTopologyZone}
+
 // HostFacts returns the labels that a host's Node has whoever claims it, and that no promise can change.
 func HostFacts(host *infrav1.ByoHost) map[string]string {
 	facts := map[string]string{

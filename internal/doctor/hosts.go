@@ -15,6 +15,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/certrequest"
 	"github.com/fromzero-dev/fromzero/internal/doctor/survey"
 	"github.com/fromzero-dev/fromzero/internal/placement"
+	"github.com/fromzero-dev/fromzero/internal/pools"
 )
 
 // checkPools finds a group that can have no host at all. A pool that is all in use is no fault until
@@ -53,9 +54,7 @@ func (e exam) whyNoHost(group *survey.Group) string {
 	if err != nil {
 		return err.Error()
 	}
-	hosts := slices.DeleteFunc(slices.Clone(e.Hosts), func(host infrav1.ByoHost) bool { return host.Namespace != group.Namespace && !host.Shared() })
-	_, refusal := placement.Choose(demand.For(group.Template.Spec), hosts, func(*infrav1.ByoHost) bool { return false })
-	return refusal.String()
+	return placement.Refuse(demand.For(group.Template.Spec), pools.NewRoster(e.Hosts).Hosts(group.Namespace)).String()
 }
 
 func (e exam) enrolFor(group *survey.Group) string {

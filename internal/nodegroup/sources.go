@@ -16,9 +16,9 @@ type Sources struct {
 	Nutanix *nutanix.MachineTemplate
 	Kubeadm *bootstrapv1.KubeadmConfigTemplate
 
-	// Hosts returns the hosts of Byo's pool that could keep a promise. It is nil where there is no cluster
-	// to ask.
-	Hosts func(promise capacity.Node) []*infrav1.ByoHost
+	// Measure is capacity.OfHosts for the hosts of Byo's pool that could keep a promise. It is nil where
+	// there is no cluster to ask.
+	Measure func(promise capacity.Node) (capacity.Figures, bool)
 }
 
 // Promise returns what the Node of a BYOH group must have, whichever host it is made from. That is only
@@ -67,8 +67,8 @@ func (c *correction) measure(sources Sources, typed capacity.Figures) capacity.F
 }
 
 func (c *correction) measurePool(sources Sources, promise capacity.Node) capacity.Figures {
-	if sources.Hosts != nil {
-		if measured, ok := capacity.OfHosts(sources.Hosts(promise)); ok {
+	if sources.Measure != nil {
+		if measured, ok := sources.Measure(promise); ok {
 			if capacity.Read(measured).Labels[corev1.LabelArchStable] == "" {
 				c.findings.add(MixedArchitectures, Warning, infrastructureRefPath,
 					"the pool's hosts have no one architecture, so the autoscaler will guess; select one with "+infrav1.ArchLabel)

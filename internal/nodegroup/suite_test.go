@@ -96,14 +96,15 @@ func declared(figures capacity.Figures) nodegroup.Sources {
 // pool has a host of 8 CPUs and 32Gi for each architecture.
 func pool(architectures ...string) nodegroup.Sources {
 	sources := declared(capacity.Figures{})
-	sources.Hosts = func(capacity.Node) (hosts []*infrav1.ByoHost) {
+	sources.Measure = func(capacity.Node) (capacity.Figures, bool) {
+		var hosts []*infrav1.ByoHost
 		for _, architecture := range architectures {
 			hosts = append(hosts, &infrav1.ByoHost{ObjectMeta: metav1.ObjectMeta{Name: architecture}, Status: infrav1.ByoHostStatus{
 				Capacity: corev1.ResourceList{"cpu": resource.MustParse("8"), "memory": resource.MustParse("32Gi")},
 				HostInfo: infrav1.HostInfo{Architecture: architecture},
 			}})
 		}
-		return hosts
+		return capacity.OfHosts(hosts)
 	}
 	return sources
 }

@@ -9,51 +9,29 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 )
 
-// Choose returns the best free host that meets the demand, or else why there is none. A host for which
-// taken is true counts as claimed: its claim is on the way.
-func Choose(demand Demand, hosts []infrav1.ByoHost, taken func(*infrav1.ByoHost) bool) (*infrav1.ByoHost, Refusal) {
-	var best *infrav1.ByoHost
+// Refuse says why none of the hosts is given to a machine. One that would do counts as claimed: another
+// machine's claim is on the way.
+func Refuse(demand Demand, hosts []*infrav1.ByoHost) Refusal {
 	refusal := Refusal{}
-	for i := range hosts {
-		host := &hosts[i]
-		switch reason := demand.passOver(host); {
-		case reason != available:
-			refusal[reason]++
-		case taken(host):
-			refusal[claimed]++
-		case best == nil || compare(host, best) < 0:
-			best = host
-		}
+	for _, host := range hosts {
+		refusal[cmp.Or(demand.passOver(host), claimed)]++
 	}
-	if best == nil {
-		return nil, refusal
-	}
-	return best, nil
-}
-
-// AlwaysHasGPUs reports whether every host that fits the demand has a GPU, which is when a group promises one.
-func AlwaysHasGPUs(demand Demand, hosts []infrav1.ByoHost) bool {
-	for i := range hosts {
-		if gpus := hosts[i].Resources()[infrav1.ResourceNVIDIAGPU]; gpus.Sign() <= 0 && demand.Fits(&hosts[i]) {
-			return false
-		}
-	}
-	return true
+	return refusal
 }
 
 func (d Demand) passOver(host *infrav1.ByoHost) Reason {
 	if !d.Selects(host) {
 		return notSelected
 	}
-	if reason := unavailable(host); reason != available {
+	if reason := Standing(host); reason != available {
 		return reason
 	}
 	return d.shortfall(host)
 }
 
-// compare orders hosts by priority, then smallest first. GPUs weigh most, so that a GPU host is not
+// Compare orders hosts by priority, then smallest first. GPUs weigh most, so that a GPU host is not
 // spent on a group that any host would serve.
-func compare(a, b *infrav1.ByoHost) int {
+func Compare(a, b *infrav1.ByoHost) int {
 	size := func(name corev1.ResourceName) int {
 		amount := a.Resources()[name]
 		return amount.Cmp(b.Resources()[name])

@@ -24,12 +24,15 @@ const roundingTolerance = 0.05
 type Demand struct {
 	selector labels.Selector
 	floors   []floor
-	labels   map[string]string
+	// facts are the promised labels that a host has of itself, and so could contradict.
+	facts []fact
 	// installs says that a host which lets it will be given the right kubelet.
 	installs bool
 	version  *version.Version
 	zone     string
 }
+
+type fact struct{ key, value string }
 
 // floor is the least that a host may have of one resource.
 type floor struct {
@@ -40,13 +43,18 @@ type floor struct {
 
 // NewDemand joins a machine's own terms with what its group promised to the autoscaler.
 func NewDemand(config infrav1.ByoMachineConfig, promise capacity.Node) (Demand, error) {
-	demand := Demand{selector: labels.Everything(), labels: promise.Labels, installs: config.InstallerRef != nil}
+	demand := Demand{selector: labels.Everything(), installs: config.InstallerRef != nil}
 	if config.Selector != nil {
 		selector, err := metav1.LabelSelectorAsSelector(config.Selector)
 		if err != nil {
 			return Demand{}, fmt.Errorf("selector: %w", err)
 		}
 		demand.selector = selector
+	}
+	for _, key := range capacity.HostFactKeys {
+		if value, promised := promise.Labels[key]; promised {
+			demand.facts = append(demand.facts, fact{key, value})
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.CapacityRequirements)) {
 		demand.require(name, config.CapacityRequirements[name], 0, "required")
@@ -64,6 +72,11 @@ func (d Demand) For(machine clusterv1.MachineSpec) Demand {
 	d.version, _ = version.ParseGeneric(machine.Version) // A Machine may name none.
 	d.zone = machine.FailureDomain
 	return d
+}
+
+// Key is the same for two demands only if the same hosts fit them.
+func (d Demand) Key() string {
+	return fmt.Sprintf("%q %v %q %t %v %q", d.selector, d.floors, d.facts, d.installs, d.version, d.zone)
 }
 
 func (d *Demand) require(name corev1.ResourceName, amount resource.Quantity, tolerance float64, source string) {
@@ -104,10 +117,9 @@ func (d Demand) shortfall(host *infrav1.ByoHost) Reason {
 			return has(fmt.Sprintf("kubelet %d.%d, not %d.%d", kubelet.Major(), kubelet.Minor(), d.version.Major(), d.version.Minor()))
 		}
 	}
-	facts := capacity.HostFacts(host)
-	for _, key := range slices.Sorted(maps.Keys(facts)) {
-		if promised, ok := d.labels[key]; ok && promised != facts[key] {
-			return is(fmt.Sprintf("cannot be %s=%s", key, promised))
+	for _, promised := range d.facts {
+		if actual, known := capacity.HostFacts(host)[promised.key]; known && actual != promised.value {
+			return is(fmt.Sprintf("cannot be %s=%s", promised.key, promised.value))
 		}
 	}
 	return available

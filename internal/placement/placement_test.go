@@ -47,11 +47,16 @@ func choose(config infrav1.ByoMachineConfig, promise capacity.Node, hosts ...inf
 	GinkgoHelper()
 	demand, err := placement.NewDemand(config, promise)
 	Expect(err).NotTo(HaveOccurred())
-	chosen, refusal := placement.Choose(demand, hosts, func(*infrav1.ByoHost) bool { return false })
-	if chosen == nil {
-		return refusal.String()
+	var all, open []*infrav1.ByoHost
+	for _, host := range hosts {
+		if all = append(all, &host); placement.Free(&host) && demand.Fits(&host) {
+			open = append(open, &host)
+		}
 	}
-	return chosen.Name
+	if len(open) == 0 {
+		return placement.Refuse(demand, all).String()
+	}
+	return slices.MinFunc(open, placement.Compare).Name
 }
 
 var _ = DescribeTable("The best host, in whatever order they are listed, is", func(hosts ...infrav1.ByoHost) {

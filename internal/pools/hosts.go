@@ -1,32 +1,51 @@
-// Package pools gathers what decisions need: group, template and hosts. It only reads.
 package pools
 
 import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/labels"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 )
 
-var sharedHosts, _ = labels.SelectorFromSet(labels.Set{infrav1.SharedLabel: "true"}).Requirements()
-
-// Hosts lists the hosts that machines in a namespace may claim: its own, and the shared ones. They share
-// memory with the cache: copy one before changing it.
-func Hosts(ctx context.Context, reader client.Reader, namespace string) ([]infrav1.ByoHost, error) {
-	return hostsMatching(ctx, reader, namespace, labels.Everything())
+// A HostSource is asked for its roster only where a group is made of hosts, so that others need no ByoHost CRD.
+type HostSource interface {
+	Roster(ctx context.Context) (*Roster, error)
 }
 
-func hostsMatching(ctx context.Context, reader client.Reader, namespace string, selector labels.Selector) ([]infrav1.ByoHost, error) {
-	var own, shared infrav1.ByoHostList
-	err := reader.List(ctx, &own, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}, client.UnsafeDisableDeepCopy)
-	if err != nil {
-		return nil, fmt.Errorf("listing hosts in %s: %w", namespace, err)
+// Listing is the HostSource of a program with no cache. It lists the hosts once, at its first use.
+type Listing struct {
+	Reader client.Reader
+	// Namespace may be empty, for all.
+	Namespace string
+
+	roster *Roster
+}
+
+// Roster implements HostSource.
+func (l *Listing) Roster(ctx context.Context) (*Roster, error) {
+	if l.roster == nil {
+		hosts, err := Hosts(ctx, l.Reader, l.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		l.roster = NewRoster(hosts)
 	}
-	err = reader.List(ctx, &shared, client.MatchingLabelsSelector{Selector: selector.Add(sharedHosts...)}, client.UnsafeDisableDeepCopy)
-	if err != nil {
+	return l.roster, nil
+}
+
+// Hosts lists the hosts that machines in a namespace may claim, or with no namespace all.
+func Hosts(ctx context.Context, reader client.Reader, namespace string) ([]infrav1.ByoHost, error) {
+	var own, shared infrav1.ByoHostList
+	if err := reader.List(ctx, &own, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("listing hosts: %w", err)
+	}
+	if namespace == metav1.NamespaceAll {
+		return own.Items, nil
+	}
+	if err := reader.List(ctx, &shared, client.MatchingLabels{infrav1.SharedLabel: "true"}); err != nil {
 		return nil, fmt.Errorf("listing shared hosts: %w", err)
 	}
 	for i := range shared.Items {

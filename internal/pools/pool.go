@@ -1,6 +1,7 @@
 package pools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,17 +28,16 @@ type Pool struct {
 }
 
 // Of gathers a template's pool.
-func Of(ctx context.Context, reader client.Reader, template *infrav1.ByoMachineTemplate) (Pool, error) {
+func Of(roster *Roster, template *infrav1.ByoMachineTemplate) Pool {
 	selector, fault := selectorOf(template)
 	pool := Pool{Fault: fault, config: template.Spec.Template.Spec}
-	if selector == nil {
-		return pool, nil
+	if fault == nil {
+		pool.Hosts = roster.filter(func(host *infrav1.ByoHost) bool {
+			return reaches(template.Namespace, host) && selector.Matches(labels.Set(host.Labels))
+		})
+		slices.SortFunc(pool.Hosts, func(a, b *infrav1.ByoHost) int { return cmp.Compare(a.Name, b.Name) })
 	}
-	hosts, err := hostsMatching(ctx, reader, template.Namespace, selector)
-	for i := range hosts {
-		pool.Hosts = append(pool.Hosts, &hosts[i])
-	}
-	return pool, err
+	return pool
 }
 
 // For returns the pool as one group sees it, whose Machines also ask for a version and a failure domain.
@@ -79,24 +79,32 @@ func Claimed(host *infrav1.ByoHost) bool {
 	return host.Spec.Claim != nil || host.HeldByEarlierProvider()
 }
 
-// TemplatesOf returns the templates whose selector matches a host.
-func TemplatesOf(ctx context.Context, reader client.Reader, host *infrav1.ByoHost) ([]client.ObjectKey, error) {
-	var all infrav1.ByoMachineTemplateList
-	if err := reader.List(ctx, &all, client.InNamespace(host.ClaimNamespace()), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing the ByoMachineTemplates that may use host %s: %w", host.Name, err)
+// templatesOf returns the templates whose pool a change concerns.
+func templatesOf(ctx context.Context, reader client.Reader, change Change, matters bool) ([]client.ObjectKey, error) {
+	if !matters && !change.labels() {
+		return nil, nil
 	}
-	var matching []client.ObjectKey
+	var all infrav1.ByoMachineTemplateList
+	if err := reader.List(ctx, &all, client.InNamespace(change.Namespace()), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing ByoMachineTemplates: %w", err)
+	}
+	var concerned []client.ObjectKey
 	for i := range all.Items {
 		template := &all.Items[i]
-		// Compiling a selector is slow, and most are ruled out by their plain labels.
-		if terms := template.Spec.Template.Spec.Selector; terms != nil && !labels.ValidatedSetSelector(terms.MatchLabels).Matches(labels.Set(host.Labels)) {
-			continue
-		}
-		if selector, err := selectorOf(template); err == nil && selector.Matches(labels.Set(host.Labels)) {
-			matching = append(matching, client.ObjectKeyFromObject(template))
+		if change.concerns(func(host *infrav1.ByoHost) bool { return inPool(template, host) }, matters) {
+			concerned = append(concerned, client.ObjectKeyFromObject(template))
 		}
 	}
-	return matching, nil
+	return concerned, nil
+}
+
+func inPool(template *infrav1.ByoMachineTemplate, host *infrav1.ByoHost) bool {
+	// Compiling a selector is slow, and most are ruled out by their plain labels.
+	if terms := template.Spec.Template.Spec.Selector; terms != nil && !labels.ValidatedSetSelector(terms.MatchLabels).Matches(labels.Set(host.Labels)) {
+		return false
+	}
+	selector, err := selectorOf(template)
+	return err == nil && reaches(template.Namespace, host) && selector.Matches(labels.Set(host.Labels))
 }
 
 func selectorOf(template *infrav1.ByoMachineTemplate) (labels.Selector, error) {

@@ -100,7 +100,7 @@ var _ = Describe("Promise", func() {
 var _ = DescribeTable("The supply of a group with two free hosts",
 	func(ctx context.Context, more func() []client.Object, want nodegroup.Supply) {
 		reader := holding(append(more(), template("any", capacity.Figures{}), host("free-1", nil), host("free-2", nil))...)
-		Expect(pools.Supply(ctx, reader, nodegroup.Of(deployment("workers", "any", 1)))).To(HaveValue(Equal(want)))
+		Expect(pools.Supply(ctx, reader, &pools.Listing{Reader: reader}, nodegroup.Of(deployment("workers", "any", 1)))).To(HaveValue(Equal(want)))
 	},
 	Entry("gains a live host that is being released, and no dead one", func() []client.Object {
 		live, dead := host("live", &infrav1.HostClaim{Namespace: "default", ByoMachine: "gone"}), host("dead", &infrav1.HostClaim{Namespace: "default", ByoMachine: "gone"})
@@ -137,9 +137,9 @@ var _ = DescribeTable("The supply of a group with two free hosts",
 	}, nodegroup.Supply{Held: 1, Spare: 2}),
 )
 
-var _ = It("A selector that is not valid matches no host, and says why", func(ctx context.Context) {
+var _ = It("A selector that is not valid matches no host, and says why", func() {
 	broken := template("broken", capacity.Figures{})
 	broken.Spec.Template.Spec.Selector = &metav1.LabelSelector{MatchLabels: pairs{"a b": "c"}}
-	Expect(pools.Of(ctx, holding(host("free", nil)), broken)).To(And(
+	Expect(pools.Of(pools.NewRoster([]infrav1.ByoHost{*host("free", nil)}), broken)).To(And(
 		HaveField("Hosts", BeEmpty()), HaveField("Fault", MatchError(ContainSubstring(`"a b"`)))))
 })

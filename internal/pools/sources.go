@@ -13,18 +13,29 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/apis/nutanix"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/placement"
 )
 
 // Sources gathers the templates that a group names, and its pool. One that is not there is no error.
-func Sources(ctx context.Context, reader client.Reader, group *nodegroup.Group) (nodegroup.Sources, error) {
+func Sources(ctx context.Context, reader client.Reader, hosts HostSource, group *nodegroup.Group) (nodegroup.Sources, error) {
 	sources, err := templates(ctx, reader, group)
 	if err != nil || sources.Byo == nil {
 		return sources, err
 	}
-	pool, err := Of(ctx, reader, sources.Byo)
-	sources.Hosts = pool.For(group).Fitting
-	return sources, err
+	roster, err := hosts.Roster(ctx)
+	if err != nil {
+		return sources, err
+	}
+	sources.Measure = func(promise capacity.Node) (capacity.Figures, bool) {
+		demand, err := placement.NewDemand(sources.Byo.Spec.Template.Spec, promise)
+		if err != nil {
+			return capacity.Figures{}, false
+		}
+		return roster.Measure(group.Namespace, demand.For(group.Template.Spec))
+	}
+	return sources, nil
 }
 
 func templates(ctx context.Context, reader client.Reader, group *nodegroup.Group) (nodegroup.Sources, error) {

@@ -2,7 +2,6 @@ package pools
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -19,12 +18,16 @@ import (
 )
 
 // Supply works out how many hosts a group can count on. It is nil if the group has no ByoMachineTemplate.
-func Supply(ctx context.Context, reader client.Reader, group *nodegroup.Group) (*nodegroup.Supply, error) {
+func Supply(ctx context.Context, reader client.Reader, hosts HostSource, group *nodegroup.Group) (*nodegroup.Supply, error) {
 	sources, err := templates(ctx, reader, group)
 	if err != nil || sources.Byo == nil {
 		return nil, err
 	}
-	m, err := gatherMarket(ctx, reader, group.Namespace)
+	roster, err := hosts.Roster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m, err := gatherMarket(ctx, reader, roster, group.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -62,28 +65,21 @@ type market struct {
 }
 
 // gatherMarket looks beyond the namespace only where there are shared hosts, which any other may want.
-func gatherMarket(ctx context.Context, reader client.Reader, namespace string) (*market, error) {
+func gatherMarket(ctx context.Context, reader client.Reader, roster *Roster, namespace string) (*market, error) {
 	m := &market{scope: client.InNamespace(namespace), held: map[member]int32{}, waiting: map[member]int32{}}
-	var shared, hosts infrav1.ByoHostList
+	hosts := roster.Hosts(namespace)
+	if slices.ContainsFunc(hosts, (*infrav1.ByoHost).Shared) {
+		m.scope, hosts = metav1.NamespaceAll, roster.filter(func(*infrav1.ByoHost) bool { return true })
+	}
 	var machines infrav1.ByoMachineList
-	if err := reader.List(ctx, &shared, client.MatchingLabels{infrav1.SharedLabel: "true"}, client.Limit(1)); err != nil {
-		return nil, fmt.Errorf("looking for shared hosts: %w", err)
-	}
-	if len(shared.Items) > 0 {
-		m.scope = metav1.NamespaceAll
-	}
-	err := errors.Join(
-		reader.List(ctx, &hosts, m.scope, client.UnsafeDisableDeepCopy),
-		reader.List(ctx, &machines, m.scope, client.UnsafeDisableDeepCopy),
-	)
-	if err != nil {
-		return nil, fmt.Errorf("listing hosts and ByoMachines: %w", err)
+	if err := reader.List(ctx, &machines, m.scope, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing ByoMachines: %w", err)
 	}
 	// Who holds a host is read off the hosts, so that one being claimed is never both gone from the
 	// supply and still wanted.
 	holders := sets.New[client.ObjectKey]()
-	for i := range hosts.Items {
-		switch host := &hosts.Items[i]; {
+	for _, host := range hosts {
+		switch {
 		case placement.Free(host) || placement.Returning(host):
 			m.available = append(m.available, host)
 		case host.Spec.Claim != nil && !host.Releasing():
@@ -147,7 +143,7 @@ func (m *market) openTo(group *nodegroup.Group, sources nodegroup.Sources) []str
 }
 
 func (m *market) pool(namespace string, config infrav1.ByoMachineConfig) Pool {
-	outOfReach := func(host *infrav1.ByoHost) bool { return host.Namespace != namespace && !host.Shared() }
+	outOfReach := func(host *infrav1.ByoHost) bool { return !reaches(namespace, host) }
 	return Pool{Hosts: slices.DeleteFunc(slices.Clone(m.available), outOfReach), config: config}
 }
 

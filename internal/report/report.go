@@ -1,4 +1,4 @@
-// Package report tells operators what the admission rules found, through events and metrics.
+// Package report tells operators what the manager finds, through events and metrics.
 package report
 
 import (

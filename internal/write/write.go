@@ -38,20 +38,24 @@ func patch(object client.Object, change func(), send func(client.Patch) error) e
 	return nil
 }
 
-// Reconciler adapts a reconciler that writes with this package. A write that rested on a stale read is
-// no failure: it is tried again shortly, with no error in the log and no back-off.
+// Reconciler adapts a reconciler that writes with this package.
 func Reconciler[T client.Object](c client.Client, r reconcile.ObjectReconciler[T]) reconcile.Reconciler {
 	typed := reconcile.AsReconciler(c, r)
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		result, err := typed.Reconcile(ctx, request)
-		switch {
-		case Stale(err):
-			return reconcile.Result{RequeueAfter: staleRetry}, nil
-		case err != nil:
-			return reconcile.Result{}, err
-		}
-		return result, nil
+		return Outcome(typed.Reconcile(ctx, request))
 	})
+}
+
+// Outcome ends a pass. A write that rested on a stale read is no failure: it is tried again shortly, with
+// no error in the log and no back-off.
+func Outcome(result reconcile.Result, err error) (reconcile.Result, error) {
+	switch {
+	case Stale(err):
+		return reconcile.Result{RequeueAfter: staleRetry}, nil
+	case err != nil:
+		return reconcile.Result{}, err
+	}
+	return result, nil
 }
 
 // Stale reports whether a write failed because the object changed, came or went after it was read.

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,13 +20,13 @@ const maxDomains = 100
 
 // failureDomains returns the zones of the hosts that a namespace may claim.
 func (r *reconciler) failureDomains(ctx context.Context, namespace string) ([]clusterv1.FailureDomain, error) {
-	hosts, err := pools.Hosts(ctx, r.client, namespace)
+	roster, err := r.hosts.Roster(ctx)
 	if err != nil {
 		return nil, err
 	}
 	zones := sets.New[string]()
-	for i := range hosts {
-		zones.Insert(hosts[i].Labels[corev1.LabelTopologyZone])
+	for _, host := range roster.Hosts(namespace) {
+		zones.Insert(host.Labels[corev1.LabelTopologyZone])
 	}
 	var domains []clusterv1.FailureDomain
 	for _, zone := range sets.List(zones.Delete("")) {
@@ -34,10 +35,10 @@ func (r *reconciler) failureDomains(ctx context.Context, namespace string) ([]cl
 	return domains[:min(len(domains), maxDomains)], nil
 }
 
-func (r *reconciler) forZoneOf(ctx context.Context, object client.Object) []ctrl.Request {
-	host, ok := object.(*infrav1.ByoHost)
-	if !ok || host.Labels[corev1.LabelTopologyZone] == "" {
-		return nil
+func (r *reconciler) onZoneChange(ctx context.Context, change pools.Change, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) {
+	if change.Zone() {
+		for _, request := range lookup.Requests(ctx, r.client, &infrav1.ByoClusterList{}, client.InNamespace(change.Namespace())) {
+			queue.Add(request)
+		}
 	}
-	return lookup.Requests(ctx, r.client, &infrav1.ByoClusterList{}, client.InNamespace(host.ClaimNamespace()))
 }

@@ -17,6 +17,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/pools"
 	"github.com/fromzero-dev/fromzero/internal/write"
 )
 
@@ -25,11 +26,12 @@ import (
 
 type reconciler struct {
 	client client.Client
+	hosts  pools.HostSource
 }
 
 // Setup adds the reconciler to a manager.
 func Setup(mgr ctrl.Manager) error {
-	r := &reconciler{client: mgr.GetClient()}
+	r := &reconciler{client: mgr.GetClient(), hosts: pools.FeedOf(mgr)}
 	deletions := predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return false },
 		UpdateFunc: func(event.UpdateEvent) bool { return false },
@@ -41,7 +43,7 @@ func Setup(mgr ctrl.Manager) error {
 		For(&infrav1.ByoCluster{}).
 		Watches(&clusterv1.Cluster{}, inNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&infrav1.ByoMachine{}, inNamespace, builder.WithPredicates(deletions)).
-		Watches(&infrav1.ByoHost{}, handler.EnqueueRequestsFromMapFunc(r.forZoneOf), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		WatchesRawSource(pools.OnChange(mgr, r.onZoneChange)).
 		Complete(write.Reconciler(r.client, r))
 }
 

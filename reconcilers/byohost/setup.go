@@ -7,6 +7,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -22,6 +23,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/report"
 	"github.com/fromzero-dev/fromzero/internal/write"
 )
 
@@ -46,7 +48,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 		return fmt.Errorf("indexing hosts by claimant: %w", err)
 	}
 	specOrPause := builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
-	if err := mgr.Add(census{cache: r.client}); err != nil {
+	if err := mgr.Add(report.Census{Gauge: hostsByState, Count: r.countHosts}); err != nil {
 		return err
 	}
 	var err error
@@ -81,11 +83,14 @@ func (r *reconciler) watchNodes(ctx context.Context, cluster client.ObjectKey) e
 	}))
 }
 
-// leaseEvents wakes a host when it comes to life, and not at each heartbeat.
+// leaseEvents wakes a host when it comes to life, and not at each heartbeat. Leases of no host, such as
+// those of leader elections, wake nothing.
 func (r *reconciler) leaseEvents() handler.Funcs {
 	observe := func(ctx context.Context, object client.Object, q queue) {
-		if lease, ok := object.(*coordinationv1.Lease); ok && r.heartbeats.observe(ctx, lease) {
-			q.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(lease)})
+		lease, _ := object.(*coordinationv1.Lease)
+		key := client.ObjectKeyFromObject(lease)
+		if r.heartbeats.observe(ctx, lease) && !apierrors.IsNotFound(r.client.Get(ctx, key, &infrav1.ByoHost{})) {
+			q.Add(ctrl.Request{NamespacedName: key})
 		}
 	}
 	return handler.Funcs{

@@ -48,12 +48,12 @@ func (r *reconciler) adopt(ctx context.Context, s *scope) error {
 			}
 		}
 	}
-	host := &hosts.Items[own]
-	return r.take(ctx, s, host, func(claim *infrav1.HostClaim) {
-		claim.Joined = true
-		if s.byoMachine.Spec.ProviderID == "" {
-			claim.ReleasingSince = new(metav1.Now())
-		}
+	host, claim := &hosts.Items[own], s.newClaim()
+	claim.Joined = true
+	if s.byoMachine.Spec.ProviderID == "" {
+		claim.ReleasingSince = new(metav1.Now())
+	}
+	return r.take(ctx, s, host, claim, func() {
 		host.Spec.BootstrapSecret = nil
 		if s.machine != nil {
 			// One provider copied the Machine's labels here, from where they would reach every later Node.

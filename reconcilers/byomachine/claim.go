@@ -6,12 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/utils/ptr"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
@@ -46,11 +42,15 @@ func (r *reconciler) claim(ctx context.Context, s *scope) error {
 	if err != nil {
 		return wait{reason: infrav1.InvalidSpecReason, message: err.Error()}
 	}
-	hosts, err := pools.Hosts(ctx, r.client, s.byoMachine.Namespace)
+	demand = demand.For(s.machine.Spec)
+	roster, err := r.hosts.Roster(ctx)
 	if err != nil {
 		return err
 	}
-	host, err := r.choose(demand.For(s.machine.Spec), hosts)
+	if s.unswapped != nil && !demand.Fits(s.unswapped) {
+		return r.cancelSwap(ctx, s)
+	}
+	host, err := r.choose(s, roster, demand)
 	if errors.As(err, new(wait)) {
 		// A choice that lost its race is withdrawn, so that the machine is seen to be waiting.
 		if err := write.Object(ctx, r.client, s.byoMachine, func() { s.byoMachine.Spec.Claim = nil }); err != nil {
@@ -60,17 +60,17 @@ func (r *reconciler) claim(ctx context.Context, s *scope) error {
 	if err != nil {
 		return err
 	}
-	nodeLabels := labels.Merge(labels.Merge(capacity.HostLabels(host), promise.Labels), capacity.HostFacts(host))
-	err = r.take(ctx, s, host, func(claim *infrav1.HostClaim) {
-		claim.NodeLabels, claim.NodeTaints = nodeLabels, capacity.MergeTaints(host.Spec.Taints, promise.Taints)
-		claim.AwaitsGPUs = placement.AlwaysHasGPUs(demand, hosts)
-	})
-	if err != nil {
+	claim := s.newClaim()
+	claim.NodeLabels = labels.Merge(labels.Merge(capacity.HostLabels(host), promise.Labels), capacity.HostFacts(host))
+	claim.NodeTaints = capacity.MergeTaints(host.Spec.Taints, promise.Taints)
+	offered, _ := roster.Measure(s.byoMachine.Namespace, demand)
+	claim.AwaitsGPUs = offered.GPUCount != ""
+	if err := r.take(ctx, s, host, claim, func() {}); err != nil {
 		r.reservations.cancel(host)
 		return err
 	}
 	claimSeconds.Observe(time.Since(s.byoMachine.CreationTimestamp.Time).Seconds())
-	return nil
+	return errNextPass // Other machines claim before this one joins.
 }
 
 func (s *scope) parentsReady() error {
@@ -105,67 +105,31 @@ func (s *scope) readyToClaim() error {
 	return nil
 }
 
-func (r *reconciler) choose(demand placement.Demand, hosts []infrav1.ByoHost) (*infrav1.ByoHost, error) {
-	host, refusal, contested := r.reservations.choose(demand, hosts)
-	if host != nil {
-		return host, nil
+// choose returns a copy of the best free host.
+func (r *reconciler) choose(s *scope, roster *pools.Roster, demand placement.Demand) (*infrav1.ByoHost, error) {
+	if s.unswapped != nil {
+		return s.unswapped, nil
 	}
-	none := wait{reason: infrav1.HostsUnavailableReason, message: refusal.String()}
+	contested := false
+	host := roster.Best(s.byoMachine.Namespace, demand, func(host *infrav1.ByoHost) bool {
+		free := placement.Free(host)
+		contested = contested || free
+		return free && r.reservations.reserve(host)
+	})
+	if host != nil {
+		return host.DeepCopy(), nil
+	}
+	none := wait{reason: infrav1.HostsUnavailableReason, message: placement.Refuse(demand, roster.Hosts(s.byoMachine.Namespace)).String()}
 	if contested {
 		none.retry = time.Second // A reservation that lapses sends no event.
 	}
 	return nil, none
 }
 
-// take records the choice on the machine, then swaps the claim onto the host. Each write succeeds only on
-// the version that we read, so no host gets two machines; and whatever happens between the two, the
-// machine knows which host to look at.
-func (r *reconciler) take(ctx context.Context, s *scope, host *infrav1.ByoHost, complete func(*infrav1.HostClaim)) error {
-	byoMachine, claim := s.byoMachine, s.newClaim()
-	err := write.Object(ctx, r.client, byoMachine, func() {
-		if byoMachine.DeletionTimestamp.IsZero() {
-			controllerutil.AddFinalizer(byoMachine, infrav1.ByoMachineFinalizer)
-		}
-		byoMachine.Spec.Claim = &infrav1.MachineClaim{ID: claim.ID, Host: infrav1.Reference{Name: host.Name}}
-		if host.Namespace != byoMachine.Namespace {
-			byoMachine.Spec.Claim.Host.Namespace = host.Namespace
-		}
-	})
-	if err != nil {
-		return err
-	}
-	err = write.Object(ctx, r.client, host, func() {
-		complete(&claim)
-		host.SetClaim(claim, byoMachine.Spec.JoinMode)
-	})
-	if err != nil {
-		return err
-	}
-	s.host = host
-	r.events.Eventf(host, byoMachine, corev1.EventTypeNormal, "Claimed", "Claim", "Claimed by Machine %s", claim.Machine)
-	return nil
-}
-
-func (s *scope) newClaim() infrav1.HostClaim {
-	claim := infrav1.HostClaim{
-		ID:         string(uuid.NewUUID()),
-		Namespace:  s.byoMachine.Namespace,
-		Cluster:    s.byoMachine.Labels[clusterv1.ClusterNameLabel],
-		Machine:    s.byoMachine.Name,
-		ByoMachine: s.byoMachine.Name,
-	}
-	if s.machine != nil {
-		claim.Machine = s.machine.Name
-	}
-	return claim
-}
-
 // withdraw gives up a host that never became the machine's Node, so that another can be tried.
 func (r *reconciler) withdraw(ctx context.Context, s *scope) error {
-	if s.host != nil {
-		if err := r.revokeCredentials(ctx, s); err != nil {
-			return err
-		}
+	if err := r.revokeCredentials(ctx, s); err != nil {
+		return err
 	}
 	err := write.Object(ctx, r.client, s.byoMachine, func() { s.byoMachine.Spec.Claim, s.byoMachine.Spec.ProviderID = nil, "" })
 	if err == nil {

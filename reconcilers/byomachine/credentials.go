@@ -37,7 +37,7 @@ func (r *reconciler) offerCredentials(ctx context.Context, s *scope, remote clie
 		return err
 	}
 	if !s.usesKubeadm() {
-		if err := keepToken(ctx, remote, bootstraptoken.Parse(string(secret.Data[infrav1.JoinTokenKey])), s.host); err != nil {
+		if err := keepToken(ctx, remote, bootstraptoken.Parse(string(secret.Data[infrav1.JoinTokenKey])), s.byoMachine.Spec.Claim); err != nil {
 			return fmt.Errorf("keeping the join token in cluster %s: %w", s.cluster.Name, err)
 		}
 	}
@@ -49,16 +49,19 @@ func (r *reconciler) offerCredentials(ctx context.Context, s *scope, remote clie
 
 // revokeCredentials takes back all that the host was given for a claim that ends.
 func (r *reconciler) revokeCredentials(ctx context.Context, s *scope) error {
-	if !s.usesKubeadm() {
+	if claim := s.byoMachine.Spec.Claim; claim != nil && !s.usesKubeadm() {
 		r.tidyCluster(ctx, s, func(remote client.Client) error {
-			return errors.Join(revokeToken(ctx, remote, s.host), client.IgnoreNotFound(remote.Delete(ctx, proxyToken(s.host))))
+			return errors.Join(revokeToken(ctx, remote, claim), client.IgnoreNotFound(remote.Delete(ctx, proxyToken(claim))))
 		})
+	}
+	if s.host == nil {
+		return nil // A join Secret goes with its host.
 	}
 	return workload.DeleteJoinSecret(ctx, r.live, r.client, s.host)
 }
 
-func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.Token, host *infrav1.ByoHost) error {
-	wanted := token.Secret(joinTokenGroup, tokenDescription(host), time.Now().Add(joinTokenTTL))
+func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.Token, claim *infrav1.MachineClaim) error {
+	wanted := token.Secret(joinTokenGroup, tokenDescription(claim), time.Now().Add(joinTokenTTL))
 	stored, err := lookup.Find[corev1.Secret](ctx, remote, client.ObjectKeyFromObject(wanted))
 	switch {
 	case err != nil:
@@ -68,7 +71,7 @@ func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.T
 			return err
 		}
 		return remote.Create(ctx, wanted)
-	case !isTokenOf(host, stored):
+	case !isTokenOf(claim, stored):
 		return fmt.Errorf("the token ID %s is in use; delete the Machine to get another", token.ID)
 	}
 	if current, expiry := bootstraptoken.FromSecret(stored); current == token && time.Until(expiry) > joinTokenTTL/2 {
@@ -77,9 +80,9 @@ func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.T
 	return write.Object(ctx, remote, stored, func() { stored.Data = wanted.Data })
 }
 
-func revokeToken(ctx context.Context, remote client.Client, host *infrav1.ByoHost) error {
-	stored, err := lookup.Find[corev1.Secret](ctx, remote, bootstraptoken.SecretKey(tokenID(host)))
-	if stored != nil && isTokenOf(host, stored) {
+func revokeToken(ctx context.Context, remote client.Client, claim *infrav1.MachineClaim) error {
+	stored, err := lookup.Find[corev1.Secret](ctx, remote, bootstraptoken.SecretKey(tokenID(claim)))
+	if stored != nil && isTokenOf(claim, stored) {
 		err = client.IgnoreNotFound(remote.Delete(ctx, stored))
 	}
 	if err != nil {
@@ -89,17 +92,17 @@ func revokeToken(ctx context.Context, remote client.Client, host *infrav1.ByoHos
 }
 
 // tokenID follows from the claim, so a token can be revoked with nothing else left to go by.
-func tokenID(host *infrav1.ByoHost) string {
-	sum := sha256.Sum256([]byte(host.Spec.Claim.ID))
+func tokenID(claim *infrav1.MachineClaim) string {
+	sum := sha256.Sum256([]byte(claim.ID))
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:]))[:tokenapi.BootstrapTokenIDBytes]
 }
 
-func tokenDescription(host *infrav1.ByoHost) string {
-	return fmt.Sprintf("Joins host %s under claim %s", host.Name, host.Spec.Claim.ID)
+func tokenDescription(claim *infrav1.MachineClaim) string {
+	return fmt.Sprintf("Joins host %s under claim %s", claim.Host.Name, claim.ID)
 }
 
-func isTokenOf(host *infrav1.ByoHost, secret *corev1.Secret) bool {
-	return string(secret.Data[tokenapi.BootstrapTokenDescriptionKey]) == tokenDescription(host)
+func isTokenOf(claim *infrav1.MachineClaim, secret *corev1.Secret) bool {
+	return string(secret.Data[tokenapi.BootstrapTokenDescriptionKey]) == tokenDescription(claim)
 }
 
 // binding gives a subject one of the roles that every cluster has.

@@ -124,7 +124,11 @@ func (r *reconciler) finishJoin(ctx context.Context, s *scope, remote client.Cli
 	if err != nil {
 		return err
 	}
-	err = errors.Join(revokeToken(ctx, remote, s.host), tieProxyTokenToNode(ctx, remote, s.host, node), workload.DeleteJoinSecret(ctx, r.live, r.client, s.host))
+	err = errors.Join(
+		revokeToken(ctx, remote, s.byoMachine.Spec.Claim),
+		tieProxyTokenToNode(ctx, remote, s.byoMachine.Spec.Claim, node),
+		workload.DeleteJoinSecret(ctx, r.live, r.client, s.host),
+	)
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,7 @@ func (r *reconciler) tlsBootstrapData(ctx context.Context, s *scope, remote clie
 	if err != nil {
 		return nil, err
 	}
-	token.ID = tokenID(s.host)
+	token.ID = tokenID(s.byoMachine.Spec.Claim)
 	kubeconfig, err := endpoint.Kubeconfig(token.Bearer(), "")
 	if err != nil {
 		return nil, err

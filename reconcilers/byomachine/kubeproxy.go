@@ -34,7 +34,7 @@ func addKubeProxy(ctx context.Context, s *scope, remote client.Client, endpoint 
 	if theirs, err := workload.RunsKubeProxy(ctx, remote); err != nil || theirs {
 		return err
 	}
-	token, err := ensureProxyToken(ctx, remote, s.host)
+	token, err := ensureProxyToken(ctx, remote, s.byoMachine.Spec.Claim)
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func addKubeProxy(ctx context.Context, s *scope, remote client.Client, endpoint 
 	return errors.Join(configErr, err)
 }
 
-func ensureProxyToken(ctx context.Context, remote client.Client, host *infrav1.ByoHost) (string, error) {
-	secret := proxyToken(host)
+func ensureProxyToken(ctx context.Context, remote client.Client, claim *infrav1.MachineClaim) (string, error) {
+	secret := proxyToken(claim)
 	for _, object := range []client.Object{
 		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Name: proxyAccount}},
 		binding("system:node-proxier", rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: secret.Namespace, Name: proxyAccount}),
@@ -66,8 +66,8 @@ func ensureProxyToken(ctx context.Context, remote client.Client, host *infrav1.B
 }
 
 // tieProxyTokenToNode has the cluster revoke the token with the Node, should we be unable to at the time.
-func tieProxyTokenToNode(ctx context.Context, remote client.Client, host *infrav1.ByoHost, node *corev1.Node) error {
-	secret, err := lookup.Find[corev1.Secret](ctx, remote, client.ObjectKeyFromObject(proxyToken(host)))
+func tieProxyTokenToNode(ctx context.Context, remote client.Client, claim *infrav1.MachineClaim, node *corev1.Node) error {
+	secret, err := lookup.Find[corev1.Secret](ctx, remote, client.ObjectKeyFromObject(proxyToken(claim)))
 	if secret == nil {
 		return err
 	}
@@ -76,11 +76,11 @@ func tieProxyTokenToNode(ctx context.Context, remote client.Client, host *infrav
 	})
 }
 
-func proxyToken(host *infrav1.ByoHost) *corev1.Secret {
+func proxyToken(claim *infrav1.MachineClaim) *corev1.Secret {
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:   metav1.NamespaceSystem,
-			Name:        proxyAccount + "-" + host.Spec.Claim.ID,
+			Name:        proxyAccount + "-" + claim.ID,
 			Annotations: map[string]string{corev1.ServiceAccountNameKey: proxyAccount},
 		},
 		Type: corev1.SecretTypeServiceAccountToken,

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/report"
 )
 
 var (
@@ -24,27 +25,14 @@ var (
 		[]string{"machine_namespace", "reason"}, nil)
 )
 
-// census counts waiting machines at each scrape. It registers itself only on the leader, so that a sum
-// over replicas is right.
-type census struct{ cache client.Reader }
-
-func (c census) Start(context.Context) error { return metrics.Registry.Register(c) }
-
-func (c census) Describe(out chan<- *prometheus.Desc) { out <- waitingMachines }
-
-func (c census) Collect(out chan<- prometheus.Metric) {
+func (r *reconciler) countWaiting(ctx context.Context) (report.Tally, error) {
 	var machines infrav1.ByoMachineList
-	if err := c.cache.List(context.Background(), &machines, client.UnsafeDisableDeepCopy); err != nil {
-		out <- prometheus.NewInvalidMetric(waitingMachines, err)
-		return
-	}
-	counts := map[[2]string]float64{}
+	err := r.client.List(ctx, &machines, client.UnsafeDisableDeepCopy)
+	tally := report.Tally{}
 	for i := range machines.Items {
 		if ready := machines.Items[i].Status.Conditions.Get(infrav1.ReadyCondition); ready.Reason != "" && !ready.IsTrue() {
-			counts[[2]string{machines.Items[i].Namespace, ready.Reason}]++
+			tally[report.Cell{Namespace: machines.Items[i].Namespace, Kind: ready.Reason}]++
 		}
 	}
-	for labels, count := range counts {
-		out <- prometheus.MustNewConstMetric(waitingMachines, prometheus.GaugeValue, count, labels[:]...)
-	}
+	return tally, err
 }

@@ -18,6 +18,8 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/placement"
+	"github.com/fromzero-dev/fromzero/internal/pools"
 	"github.com/fromzero-dev/fromzero/internal/workload"
 	"github.com/fromzero-dev/fromzero/internal/write"
 )
@@ -42,6 +44,7 @@ type reconciler struct {
 	client       client.Client
 	live         client.Reader
 	clusters     clustercache.ClusterCache
+	hosts        pools.HostSource
 	controller   controller.Controller
 	installers   external.ObjectTracker
 	events       events.EventRecorder
@@ -55,6 +58,8 @@ type scope struct {
 	cluster    *clusterv1.Cluster
 	// host holds the machine's claim.
 	host *infrav1.ByoHost
+	// unswapped is the host that the machine chose, if that is still free.
+	unswapped *infrav1.ByoHost
 	// recheck is when to look again at a machine that waits for nothing.
 	recheck time.Duration
 }
@@ -67,6 +72,9 @@ type wait struct {
 }
 
 func (w wait) Error() string { return w.message }
+
+// errNextPass ends a pass with no word in the status, when a write is about to bring another.
+var errNextPass = errors.New("the machine is left to the next pass")
 
 func (r *reconciler) Reconcile(ctx context.Context, byoMachine *infrav1.ByoMachine) (ctrl.Result, error) {
 	s, err := r.gather(ctx, byoMachine)
@@ -84,7 +92,9 @@ func (r *reconciler) Reconcile(ctx context.Context, byoMachine *infrav1.ByoMachi
 		steps = []func(context.Context, *scope) error{r.adopt, r.release}
 	}
 	for _, step := range steps {
-		if err := step(ctx, s); err != nil {
+		if err := step(ctx, s); errors.Is(err, errNextPass) {
+			return ctrl.Result{}, nil
+		} else if err != nil {
 			return r.report(ctx, s, err)
 		}
 	}
@@ -106,26 +116,33 @@ func (r *reconciler) gather(ctx context.Context, byoMachine *infrav1.ByoMachine)
 			return nil, fmt.Errorf("reading the Machine: %w", err)
 		}
 	}
-	if s.host, err = r.claimedHost(ctx, byoMachine); err != nil {
+	if err := r.gatherHost(ctx, s); err != nil {
 		return nil, fmt.Errorf("reading the claimed host: %w", err)
 	}
 	return s, nil
 }
 
-// claimedHost asks the API server before it says that there is none: the cache may not show our own
+// gatherHost asks the API server before it says that there is none: the cache may not show our own
 // claim yet, and a machine that believed it would take a second host.
-func (r *reconciler) claimedHost(ctx context.Context, byoMachine *infrav1.ByoMachine) (*infrav1.ByoHost, error) {
-	claim := byoMachine.Spec.Claim
+func (r *reconciler) gatherHost(ctx context.Context, s *scope) (err error) {
+	claim := s.byoMachine.Spec.Claim
 	if claim == nil {
-		return nil, nil
+		return nil
 	}
+	var host *infrav1.ByoHost
 	for _, reader := range []client.Reader{r.client, r.live} {
-		host, err := lookup.Find[infrav1.ByoHost](ctx, reader, claim.Host.Key(byoMachine.Namespace))
-		if err != nil || host != nil && host.HoldsClaim(claim.ID) {
-			return host, err
+		if host, err = lookup.Find[infrav1.ByoHost](ctx, reader, claim.Host.Key(s.byoMachine.Namespace)); err != nil {
+			return err
+		}
+		if host != nil && host.HoldsClaim(claim.ID) {
+			s.host = host
+			return nil
 		}
 	}
-	return nil, nil
+	if host != nil && placement.Free(host) && s.byoMachine.Spec.ProviderID == "" {
+		s.unswapped = host
+	}
+	return nil
 }
 
 // remote returns the client of the machine's cluster, whose Nodes and certificate requests then wake us.

@@ -18,10 +18,15 @@ import (
 // release lets a deleted machine go once its host is clean, or has had its time. The host keeps the claim
 // until the Machine and the Node are gone too; the ByoHost reconciler sees to that.
 func (r *reconciler) release(ctx context.Context, s *scope) error {
-	if s.host != nil {
-		if err := r.releaseHost(ctx, s); err != nil {
-			return err
-		}
+	if s.unswapped != nil {
+		return r.cancelSwap(ctx, s)
+	}
+	letGo := r.releaseHost
+	if s.host == nil {
+		letGo = r.revokeCredentials // The host may have been deleted in the middle of its release.
+	}
+	if err := letGo(ctx, s); err != nil {
+		return err
 	}
 	return write.Object(ctx, r.client, s.byoMachine, func() { controllerutil.RemoveFinalizer(s.byoMachine, infrav1.ByoMachineFinalizer) })
 }

@@ -25,15 +25,10 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/pools"
+	"github.com/fromzero-dev/fromzero/internal/report"
 	"github.com/fromzero-dev/fromzero/internal/workload"
 	"github.com/fromzero-dev/fromzero/internal/write"
-)
-
-const (
-	// hostField indexes machines by the name of the host that they chose.
-	hostField = "chosenHost"
-	// noHost is the value under hostField of a machine that waits for one. No host can have this name.
-	noHost = "<none>"
 )
 
 // Setup adds the reconciler to a manager.
@@ -43,6 +38,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 		client:       mgr.GetClient(),
 		live:         mgr.GetAPIReader(),
 		clusters:     clusters,
+		hosts:        pools.FeedOf(mgr),
 		events:       mgr.GetEventRecorder("fromzero"),
 		reservations: reservations{versions: map[types.UID]string{}},
 	}
@@ -52,16 +48,13 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &infrav1.ByoHost{}, earlierClaimField, earlierClaim); err != nil {
 		return fmt.Errorf("indexing hosts by earlier claim: %w", err)
 	}
-	if err := mgr.Add(census{cache: r.client}); err != nil {
+	if err := mgr.Add(report.Census{Gauge: waitingMachines, Count: r.countWaiting}); err != nil {
 		return err
 	}
 	ofCluster := func(ctx context.Context, cluster client.Object) []ctrl.Request {
 		return lookup.Requests(ctx, r.client, &infrav1.ByoMachineList{}, lookup.InCluster(cluster)...)
 	}
 	waiting := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
-		if host, ok := object.(*infrav1.ByoHost); ok {
-			return r.onHost(ctx, host.ClaimNamespace(), noHost)
-		}
 		return r.onHost(ctx, object.GetNamespace(), noHost)
 	})
 	holder := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, host client.Object) []ctrl.Request {
@@ -77,11 +70,12 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 	var err error
 	r.controller, err = ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1.ByoMachine{}).
+		Watches(&infrav1.ByoMachine{}, claimsFirst()).
 		Watches(&corev1.Secret{}, ofJoinSecret).
 		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(ofMachine), specChanged).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(ofCluster), builder.WithPredicates(clusterChanged())).
 		Watches(&infrav1.ByoHost{}, holder).
-		Watches(&infrav1.ByoHost{}, waiting).
+		WatchesRawSource(pools.OnChange(mgr, r.wakeRefused)).
 		Watches(&clusterv1.MachineDeployment{}, waiting, promiseChanged).
 		Watches(&clusterv1.MachineSet{}, waiting, promiseChanged).
 		Watches(&infrav1.ByoMachineTemplate{}, waiting, specChanged).
@@ -113,17 +107,6 @@ func (r *reconciler) watchCluster(ctx context.Context, cluster client.ObjectKey)
 		watch("byomachine-nodes", &corev1.Node{}, func(node client.Object) []string { return []string{node.GetName()} }, nodeChanged),
 		watch("byomachine-csrs", &certificatesv1.CertificateSigningRequest{}, workload.PendingForNode),
 	)
-}
-
-func (r *reconciler) onHost(ctx context.Context, namespace, host string) []ctrl.Request {
-	return lookup.Requests(ctx, r.client, &infrav1.ByoMachineList{}, client.InNamespace(namespace), client.MatchingFields{hostField: host})
-}
-
-func chosenHost(object client.Object) []string {
-	if byoMachine, ok := object.(*infrav1.ByoMachine); ok && byoMachine.Spec.Claim != nil {
-		return []string{byoMachine.Spec.Claim.Host.Name}
-	}
-	return []string{noHost}
 }
 
 // clusterChanged passes over the counts in a Cluster's status, which change with every Machine.

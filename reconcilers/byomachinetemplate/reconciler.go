@@ -20,25 +20,26 @@ import (
 
 // Setup adds the reconciler to a manager.
 func Setup(mgr ctrl.Manager) error {
-	r := &reconciler{client: mgr.GetClient()}
+	r := &reconciler{client: mgr.GetClient(), hosts: pools.FeedOf(mgr)}
 	itself := func(_ context.Context, template client.ObjectKey) []ctrl.Request {
 		return []ctrl.Request{{NamespacedName: template}}
 	}
 	return ctrl.NewControllerManagedBy(mgr).Named("byomachinetemplate").
 		WatchesRawSource(optional.Kind(mgr, &infrav1.ByoMachineTemplate{}, &handler.TypedEnqueueRequestForObject[*infrav1.ByoMachineTemplate]{})).
-		WatchesRawSource(optional.Kind(mgr, &infrav1.ByoHost{}, pools.OnHostChange(r.client, pools.CountChanged, itself))).
+		WatchesRawSource(pools.OnPoolChange(mgr, pools.Change.Count, itself)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		Complete(write.Reconciler(r.client, r))
 }
 
 type reconciler struct {
 	client client.Client
+	hosts  pools.HostSource
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, template *infrav1.ByoMachineTemplate) (ctrl.Result, error) {
-	pool, err := pools.Of(ctx, r.client, template)
+	roster, err := r.hosts.Roster(ctx)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{}, write.Status(ctx, r.client, template, func() { setStatus(template, pool) })
+	return ctrl.Result{}, write.Status(ctx, r.client, template, func() { setStatus(template, pools.Of(roster, template)) })
 }

@@ -9,8 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/certrequest"
@@ -37,9 +39,13 @@ func setupRenewal(mgr ctrl.Manager) error {
 		}
 		return nil
 	}
+	asking := predicate.NewPredicateFuncs(func(object client.Object) bool {
+		host, ok := object.(*infrav1.ByoHost)
+		return ok && host.Status.Renewal.Request != ""
+	})
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("hostrenewal").
-		For(&infrav1.ByoHost{}).
+		For(&infrav1.ByoHost{}, builder.WithPredicates(asking)).
 		Watches(&certificatesv1.CertificateSigningRequest{}, handler.EnqueueRequestsFromMapFunc(ofRequest)).
 		Complete(write.Reconciler(r.client, r))
 }

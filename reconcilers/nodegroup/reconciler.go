@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/events"
@@ -27,8 +26,6 @@ import (
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-const staleRetry = 100 * time.Millisecond
-
 // request names a group of any kind.
 type request struct {
 	Kind string
@@ -37,16 +34,12 @@ type request struct {
 
 type reconciler struct {
 	client client.Client
+	hosts  pools.HostSource
 	events events.EventRecorder
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req request) (reconcile.Result, error) {
-	err := r.correct(ctx, req)
-	if write.Stale(err) {
-		// The write that we lost to may be one of status, which wakes nobody here.
-		return reconcile.Result{RequeueAfter: staleRetry}, nil
-	}
-	return reconcile.Result{}, err
+	return write.Outcome(reconcile.Result{}, r.correct(ctx, req))
 }
 
 func (r *reconciler) correct(ctx context.Context, req request) error {
@@ -58,7 +51,7 @@ func (r *reconciler) correct(ctx context.Context, req request) error {
 	if leave, err := r.leaveAlone(ctx, group); leave || err != nil {
 		return err
 	}
-	sources, err := pools.Sources(ctx, r.client, group)
+	sources, err := pools.Sources(ctx, r.client, r.hosts, group)
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager) error {
 	}
 	r := &reconciler{
 		client: client.WithFieldOwner(mgr.GetClient(), nodegroup.FieldManager),
+		hosts:  pools.FeedOf(mgr),
 		events: mgr.GetEventRecorder("fromzero"),
 	}
 	ofTemplate := func(ctx context.Context, template client.ObjectKey) []request {
@@ -57,7 +58,8 @@ func Setup(ctx context.Context, mgr ctrl.Manager) error {
 		}).
 		Watches(&corev1.Namespace{}, handler.TypedEnqueueRequestsFromMapFunc(ofNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(&clusterv1.Cluster{}, handler.TypedEnqueueRequestsFromMapFunc(ofCluster), builder.WithPredicates(specChanged)).
-		WatchesRawSource(optional.Kind(mgr, &infrav1.ByoHost{}, pools.OnHostChange(r.client, pools.OfferChanged, ofTemplate))).
+		WatchesRawSource(pools.OnPoolChange(mgr, pools.Change.Offer, ofTemplate)).
+		WatchesRawSource(optional.Kind(mgr, &infrav1.ByoMachine{}, handler.TypedFuncs[*infrav1.ByoMachine, request]{})).
 		WatchesRawSource(r.templates(mgr, infrav1.ByoMachineTemplateKind, &infrav1.ByoMachineTemplate{}, predicate.Or(specChanged, lastKnownChanged))).
 		WatchesRawSource(r.templates(mgr, nutanix.MachineTemplateKind, &nutanix.MachineTemplate{}, specChanged)).
 		WatchesRawSource(r.templates(mgr, nodegroup.KubeadmConfigTemplateKind, &bootstrapv1.KubeadmConfigTemplate{}, specChanged))

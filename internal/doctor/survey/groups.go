@@ -158,10 +158,10 @@ func (s *surveyor) gatherTemplates(ctx context.Context, group *Group) {
 	s.readTemplate(ctx, group, &group.Infrastructure)
 	s.readTemplate(ctx, group, &group.Bootstrap)
 	var err error
-	if group.Sources, err = pools.Sources(ctx, s.client, group.Group); err == nil && group.Sources.Byo != nil {
-		var pool pools.Pool
-		if pool, err = pools.Of(ctx, s.client, group.Sources.Byo); err == nil {
-			group.Pool = new(pool.For(group.Group))
+	if group.Sources, err = pools.Sources(ctx, s.client, s.hosts, group.Group); err == nil && group.Sources.Byo != nil {
+		var roster *pools.Roster
+		if roster, err = s.hosts.Roster(ctx); err == nil {
+			group.Pool = new(pools.Of(roster, group.Sources.Byo).For(group.Group))
 		}
 	}
 	if !s.read("groups' templates and hosts", err) {

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/discovery"
@@ -95,6 +94,7 @@ type surveyor struct {
 	client    client.Client
 	discovery discovery.DiscoveryInterface
 	kinds     map[string]*Kind
+	hosts     *pools.Listing
 }
 
 func newSurveyor(config *rest.Config, options Options) (*surveyor, error) {
@@ -106,7 +106,10 @@ func newSurveyor(config *rest.Config, options Options) (*surveyor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &surveyor{Survey: &Survey{Options: options, Time: time.Now()}, config: config, client: c, discovery: apis, kinds: map[string]*Kind{}}, nil
+	return &surveyor{
+		Survey: &Survey{Options: options, Time: time.Now()},
+		config: config, client: c, discovery: apis, kinds: map[string]*Kind{}, hosts: &pools.Listing{Reader: c, Namespace: options.Namespace},
+	}, nil
 }
 
 // Take surveys everything. It fails only if the groups cannot be listed, or if what was asked for by name
@@ -154,22 +157,16 @@ func (s *surveyor) absent(what string, err error) bool {
 }
 
 func (s *surveyor) gatherHosts(ctx context.Context) {
-	var hosts infrav1.ByoHostList
 	var configs infrav1.BootstrapKubeconfigList
 	var requests certificatesv1.CertificateSigningRequestList
-	var err error
-	if s.Namespace == metav1.NamespaceAll {
-		err = s.client.List(ctx, &hosts)
-	} else {
-		hosts.Items, err = pools.Hosts(ctx, s.client, s.Namespace)
-	}
+	hosts, err := pools.Hosts(ctx, s.client, s.Namespace)
 	s.read("ByoHosts", err)
 	s.read("BootstrapKubeconfigs", s.client.List(ctx, &configs, client.InNamespace(s.Namespace)))
 	if len(configs.Items) > 0 {
 		s.read("hosts' certificate requests", s.client.List(ctx, &requests,
 			client.MatchingFields{"spec.signerName": certificatesv1.KubeAPIServerClientSignerName}))
 	}
-	s.Hosts, s.BootstrapConfigs, s.CertificateRequests = hosts.Items, configs.Items, requests.Items
+	s.Hosts, s.BootstrapConfigs, s.CertificateRequests = hosts, configs.Items, requests.Items
 }
 
 func (s *surveyor) gatherPod(ctx context.Context) error {

@@ -1,0 +1,71 @@
+package pools
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/placement"
+)
+
+// A Change is one write to a host. Before is nil for a new host, and After for a deleted one.
+type Change struct{ Before, After *infrav1.ByoHost }
+
+// Offer reports whether the host may have changed whom it fits, how it ranks, or what its Node would offer.
+func (c Change) Offer() bool {
+	before, after := c.Before, c.After
+	return before == nil || after == nil || c.Zone() ||
+		!maps.Equal(before.Spec.Labels, after.Spec.Labels) ||
+		!slices.EqualFunc(before.Spec.Taints, after.Spec.Taints, func(a, b corev1.Taint) bool { return a.ToString() == b.ToString() }) ||
+		!maps.EqualFunc(before.Resources(), after.Resources(), resource.Quantity.Equal) ||
+		before.Spec.Priority != after.Spec.Priority ||
+		before.Status.HostInfo.Architecture != after.Status.HostInfo.Architecture ||
+		before.Status.KubeletVersion != after.Status.KubeletVersion ||
+		before.Status.SkipInstallation != after.Status.SkipInstallation ||
+		before.DeletionTimestamp.IsZero() != after.DeletionTimestamp.IsZero()
+}
+
+// Count reports whether the host's offer has changed, or the count that it is in.
+func (c Change) Count() bool {
+	return c.Offer() || placement.Free(c.Before) != placement.Free(c.After) || Claimed(c.Before) != Claimed(c.After)
+}
+
+// Verdict reports whether placement may now say something else of the host, to any machine.
+func (c Change) Verdict() bool {
+	return c.Offer() || c.labels() || placement.Standing(c.Before) != placement.Standing(c.After)
+}
+
+// Zone reports whether a zone may have gained or lost the host, in the view of any namespace.
+func (c Change) Zone() bool {
+	place := func(host *infrav1.ByoHost) (zone, namespace string) {
+		if host == nil || host.Labels[corev1.LabelTopologyZone] == "" {
+			return "", ""
+		}
+		return host.Labels[corev1.LabelTopologyZone], host.ClaimNamespace()
+	}
+	oldZone, oldNamespace := place(c.Before)
+	zone, namespace := place(c.After)
+	return zone != oldZone || namespace != oldNamespace
+}
+
+// Namespace is the one whose machines the change concerns. If the host is or was shared, that is all.
+func (c Change) Namespace() string {
+	if c.After == nil || c.Before != nil && c.Before.Shared() {
+		return c.Before.ClaimNamespace()
+	}
+	return c.After.ClaimNamespace()
+}
+
+func (c Change) labels() bool {
+	return c.Before == nil || c.After == nil || !maps.Equal(c.Before.Labels, c.After.Labels)
+}
+
+// concerns reports whether the host has entered or left a pool, or has changed in it in a way that matters.
+// Each claim changes a host's labels, which alone concerns no pool.
+func (c Change) concerns(inPool func(*infrav1.ByoHost) bool, matters bool) bool {
+	was, is := c.Before != nil && inPool(c.Before), c.After != nil && inPool(c.After)
+	return was != is || is && matters
+}

@@ -1,0 +1,129 @@
+package pools
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/optional"
+)
+
+const (
+	// batchWindow turns a burst of changes to a pool's hosts into one reading of the pool.
+	batchWindow = 250 * time.Millisecond
+	// fillTimeout frees a worker from waiting for a ByoHost CRD that is not installed.
+	fillTimeout = 10 * time.Second
+)
+
+// A Feed keeps a roster in step with the manager's cache, on every replica. Whoever reads the roster must
+// hear of changes from the feed: a watch of their own could wake them before the roster has the news.
+type Feed struct {
+	mgr    manager.Manager
+	roster *Roster
+	filled chan struct{}
+
+	mu        sync.Mutex
+	listeners []func(Change)
+}
+
+// feeds holds each manager's one Feed.
+var feeds sync.Map
+
+// FeedOf returns the manager's feed, and adds it at the first call.
+func FeedOf(mgr manager.Manager) *Feed {
+	stored, known := feeds.LoadOrStore(mgr, &Feed{mgr: mgr, roster: NewRoster(nil), filled: make(chan struct{})})
+	f, _ := stored.(*Feed)
+	if !known {
+		utilruntime.Must(mgr.Add(f)) // It fails only once the manager has stopped.
+	}
+	return f
+}
+
+// NeedLeaderElection implements manager.LeaderElectionRunnable.
+func (f *Feed) NeedLeaderElection() bool { return false }
+
+// Start implements manager.Runnable.
+func (f *Feed) Start(ctx context.Context) error {
+	type noQueue = workqueue.TypedRateLimitingInterface[struct{}]
+	hosts := source.TypedKind(f.mgr.GetCache(), &infrav1.ByoHost{}, handler.TypedFuncs[*infrav1.ByoHost, struct{}]{
+		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[*infrav1.ByoHost], _ noQueue) {
+			f.roster.Store(e.Object)
+			// Nobody has read the roster without these.
+			if !e.IsInInitialList {
+				f.tell(Change{After: e.Object})
+			}
+		},
+		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[*infrav1.ByoHost], _ noQueue) {
+			f.roster.Store(e.ObjectNew)
+			f.tell(Change{Before: e.ObjectOld, After: e.ObjectNew})
+		},
+		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*infrav1.ByoHost], _ noQueue) {
+			f.roster.Remove(client.ObjectKeyFromObject(e.Object))
+			f.tell(Change{Before: e.Object})
+		},
+	})
+	return optional.WhenServed(ctx, f.mgr, &infrav1.ByoHost{}, func() error {
+		if err := errors.Join(hosts.Start(ctx, nil), hosts.WaitForSync(ctx)); err != nil || ctx.Err() != nil {
+			return err
+		}
+		close(f.filled)
+		return nil
+	})
+}
+
+// Roster implements HostSource. It waits until the roster has every host.
+func (f *Feed) Roster(ctx context.Context) (*Roster, error) {
+	select {
+	case <-f.filled:
+		return f.roster, nil
+	case <-ctx.Done():
+	case <-time.After(fillTimeout):
+	}
+	return nil, errors.New("the ByoHosts have not been listed yet; if this lasts, check that their CRD is installed")
+}
+
+func (f *Feed) tell(change Change) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, listener := range f.listeners {
+		listener(change)
+	}
+}
+
+// OnChange is a controller's source of changes to hosts.
+func OnChange[R comparable](mgr manager.Manager, handle func(context.Context, Change, workqueue.TypedRateLimitingInterface[R])) source.TypedSource[R] {
+	f := FeedOf(mgr)
+	return source.TypedFunc[R](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[R]) error {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.listeners = append(f.listeners, func(change Change) { handle(ctx, change, queue) })
+		return nil
+	})
+}
+
+// OnPoolChange queues the requests of each template whose pool a host has entered or left, or is in and
+// has changed in a way that matters.
+func OnPoolChange[R comparable](mgr manager.Manager, matters func(Change) bool, requests func(ctx context.Context, template client.ObjectKey) []R) source.TypedSource[R] {
+	return OnChange(mgr, func(ctx context.Context, change Change, queue workqueue.TypedRateLimitingInterface[R]) {
+		templates, err := templatesOf(ctx, mgr.GetCache(), change, matters(change))
+		if err != nil {
+			log.FromContext(ctx).Error(err, "Finding the pools of a host")
+		}
+		for _, template := range templates {
+			for _, request := range requests(ctx, template) {
+				queue.AddAfter(request, batchWindow)
+			}
+		}
+	})
+}

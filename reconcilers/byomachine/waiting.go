@@ -1,0 +1,80 @@
+package byomachine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/lookup"
+	"github.com/fromzero-dev/fromzero/internal/placement"
+	"github.com/fromzero-dev/fromzero/internal/pools"
+)
+
+const (
+	// hostField indexes machines by the name of the host that they chose.
+	hostField = "chosenHost"
+	// No host can have these names. noHost is for each machine without one, and refused for those of
+	// them that have looked and found none.
+	noHost, refused = "<none>", "<refused>"
+
+	// claimPriority puts claims before the longer work of joining, so that in a burst the supply and each
+	// machine's fate are known first.
+	claimPriority = 10
+	// recountDelay gathers the changes that only alter the wording of a refusal.
+	recountDelay = time.Second
+)
+
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+func chosenHost(object client.Object) []string {
+	byoMachine, _ := object.(*infrav1.ByoMachine)
+	switch {
+	case byoMachine.Spec.Claim != nil:
+		return []string{byoMachine.Spec.Claim.Host.Name}
+	case byoMachine.Status.Conditions.Get(infrav1.ReadyCondition).Reason == infrav1.HostsUnavailableReason:
+		return []string{noHost, refused}
+	}
+	return []string{noHost}
+}
+
+func (r *reconciler) onHost(ctx context.Context, namespace, host string) []ctrl.Request {
+	return lookup.Requests(ctx, r.client, &infrav1.ByoMachineList{}, client.InNamespace(namespace), client.MatchingFields{hostField: host})
+}
+
+// wakeRefused misses no machine that has yet to record its refusal: that write wakes it.
+func (r *reconciler) wakeRefused(ctx context.Context, change pools.Change, q queue) {
+	if change.Before != nil && (change.After == nil || change.After.Spec.Claim != nil) {
+		r.reservations.cancel(change.Before)
+	}
+	if !change.Verdict() {
+		return
+	}
+	delay := recountDelay
+	if change.After != nil && placement.Free(change.After) {
+		delay = 0
+	}
+	for _, request := range r.onHost(ctx, change.Namespace(), refused) {
+		q.AddAfter(request, delay)
+	}
+}
+
+// claimsFirst moves a machine without a host up the queue.
+func claimsFirst() handler.EventHandler {
+	raise := func(object client.Object, q queue) {
+		if ranked, ok := q.(priorityqueue.PriorityQueue[ctrl.Request]); ok && slices.Equal(chosenHost(object), []string{noHost}) {
+			ranked.AddWithOpts(priorityqueue.AddOpts{Priority: new(claimPriority)}, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(object)})
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { raise(e.Object, q) },
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) { raise(e.ObjectNew, q) },
+	}
+}
