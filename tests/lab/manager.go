@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"path/filepath"
@@ -42,7 +43,7 @@ func (r *Replica) Start(ctx context.Context, args ...string) error {
 	if err != nil {
 		return err
 	}
-	serving, err := l.authority.issueServer(l.path("pki", "manager"), loopback)
+	serving, err := l.authority.issueServer(l.path("pki", fmt.Sprint("manager-", r.webhooks.Port())), loopback)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,166 @@
+package soak_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+// A fault breaks something, and has mended it when it returns. Any step may meet another fault, so each
+// is tried until it works.
+type fault struct {
+	name   string
+	strike func(ctx context.Context, f *fleet, d dice)
+}
+
+var (
+	// These stop all work for a while. One goroutine has them all, since it owns the replicas.
+	outages = []fault{
+		{"the leader is killed", killLeader},
+		{"the API server restarts", func(ctx context.Context, _ *fleet, _ dice) { Expect(management.RestartAPIServer(ctx)).To(Succeed()) }},
+	}
+	// It outlasts an election, and so is for long runs only.
+	frozenLeader = fault{"the leader is frozen until another leads", freezeLeader}
+
+	mishaps = []fault{
+		{"the webhooks go away", loseWebhooks},
+		{"an agent dies", onHost(killAgent)},
+		{"an agent is cut off", onHost(cutOff)},
+		{"a host is deleted", onHost(deleteHost)},
+		{"a template is deleted", deleteTemplate},
+	}
+)
+
+// reviveManagers starts the replicas that have ended, as kubelet would.
+func reviveManagers(ctx context.Context) {
+	for _, replica := range replicas {
+		if !replica.Running() {
+			Eventually(ctx, func(ctx context.Context) error { return replica.Start(ctx) }).Should(Succeed())
+		}
+	}
+}
+
+func leader(ctx context.Context) *lab.Replica {
+	var i int
+	Eventually(ctx, func() int {
+		reviveManagers(ctx)
+		i = slices.IndexFunc(replicas, func(replica *lab.Replica) bool { return replica.Leads(ctx) })
+		return i
+	}).ShouldNot(Equal(-1))
+	return replicas[i]
+}
+
+func killLeader(ctx context.Context, _ *fleet, _ dice) {
+	leader(ctx).Kill()
+	reviveManagers(ctx)
+}
+
+// freezeLeader wakes a manager that still believes that it leads, with writes under way and an old cache.
+func freezeLeader(ctx context.Context, _ *fleet, d dice) {
+	frozen := leader(ctx)
+	defer frozen.Freeze()()
+	other := replicas[1-slices.Index(replicas, frozen)]
+	Eventually(ctx, other.Leads).Should(BeTrue())
+	pause(ctx, d.upTo(3*time.Second))
+}
+
+// loseWebhooks takes away the CA that the API server trusts them by, so that every call fails.
+func loseWebhooks(ctx context.Context, _ *fleet, d dice) {
+	trust := func(ca []byte) {
+		Eventually(ctx, func(ctx context.Context) error {
+			var mutating admissionregistrationv1.MutatingWebhookConfiguration
+			var validating admissionregistrationv1.ValidatingWebhookConfiguration
+			err := errors.Join(
+				management.Client.Get(ctx, client.ObjectKey{Name: "byoh-mutating-webhook-configuration"}, &mutating),
+				management.Client.Get(ctx, client.ObjectKey{Name: "byoh-validating-webhook-configuration"}, &validating))
+			if err != nil {
+				return err
+			}
+			for i := range mutating.Webhooks {
+				mutating.Webhooks[i].ClientConfig.CABundle = ca
+			}
+			for i := range validating.Webhooks {
+				validating.Webhooks[i].ClientConfig.CABundle = ca
+			}
+			return errors.Join(management.Client.Update(ctx, &mutating), management.Client.Update(ctx, &validating))
+		}).Should(Succeed())
+	}
+	trust(nil)
+	pause(ctx, d.upTo(5*time.Second))
+	trust(management.CA)
+}
+
+func deleteTemplate(ctx context.Context, f *fleet, d dice) {
+	group := f.groups[d.IntN(len(f.groups))]
+	template := []client.Object{group.Template.DeepCopy(), group.Bootstrap.DeepCopy()}[d.IntN(2)]
+	Eventually(func() error { return client.IgnoreNotFound(management.Client.Delete(ctx, template)) }).Should(Succeed())
+	pause(ctx, d.upTo(2*time.Second))
+	Eventually(func() error { return client.IgnoreAlreadyExists(management.Client.Create(ctx, template)) }).Should(Succeed())
+}
+
+func onHost(strike func(context.Context, *fleet, *host, dice)) func(context.Context, *fleet, dice) {
+	return func(ctx context.Context, f *fleet, d dice) {
+		h := f.hosts[d.IntN(len(f.hosts))]
+		h.faulty.Lock()
+		defer h.faulty.Unlock()
+		GinkgoWriter.Println("  on", h.Name)
+		strike(ctx, f, h, d)
+	}
+}
+
+// silence is sometimes long enough for the host to be called dead, or quarantined.
+func silence(ctx context.Context, d dice) { pause(ctx, d.upTo(heartbeatTimeout*3/2)) }
+
+func killAgent(ctx context.Context, _ *fleet, h *host, d dice) {
+	h.StopAgent()
+	silence(ctx, d)
+	h.StartAgent(nil)
+}
+
+func cutOff(ctx context.Context, _ *fleet, h *host, d dice) {
+	h.link.cut()
+	silence(ctx, d)
+	h.link.mend()
+}
+
+// deleteHost does as the policy's refusal says, without waiting for the host to be clean. The host then
+// enrols again with whatever is on its disk.
+func deleteHost(ctx context.Context, f *fleet, h *host, _ dice) {
+	Eventually(func() error {
+		stored, err := f.Host(ctx, h.Name)
+		if err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		if err = management.Client.Delete(ctx, stored); apierrors.IsInvalid(err) && stored.Spec.Claim != nil {
+			cordon := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"cordoned":true}}`))
+			machine := &clusterv1.Machine{ObjectMeta: f.Meta(stored.Spec.Claim.Machine)}
+			return errors.Join(err, management.Client.Patch(ctx, stored, cordon), management.Client.Delete(ctx, machine))
+		}
+		return err
+	}).Should(Succeed())
+
+	h.StopAgent()
+	Expect(os.Remove(h.Path(simhost.CredentialFile))).To(Succeed())
+	var ended <-chan error
+	Eventually(func() (*infrav1.ByoHost, error) {
+		if ended == nil || len(ended) > 0 { // systemd would start it again.
+			ended, _ = f.startAgent(ctx, h)
+		}
+		return f.Host(ctx, h.Name)
+	}).Should(scene.HaveCondition(infrav1.AgentConnectedCondition, "True"))
+}

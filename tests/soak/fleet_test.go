@@ -1,0 +1,89 @@
+package soak_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+	"github.com/fromzero-dev/fromzero/tests/suite"
+)
+
+const poolLabel = "pool"
+
+// A fleet is two pools of hosts and the groups that compete for them.
+type fleet struct {
+	*scene.Scene
+
+	hosts  []*host
+	groups []scene.Group
+}
+
+type host struct {
+	*simhost.Host
+
+	link *link
+	// faulty is held for as long as a fault has the host.
+	faulty sync.Mutex
+}
+
+func newFleet(ctx context.Context) *fleet {
+	GinkgoHelper()
+	f := &fleet{Scene: suite.Must(scene.New(ctx, management, scene.Options{}))}
+	suite.Must(f.Enrolment(ctx))
+	for _, pool := range []string{"a", "b"} {
+		for i := range *poolSize {
+			f.addHost(ctx, fmt.Sprintf("%s-%s%d", f.Namespace, pool, i), pool)
+		}
+		f.groups = append(f.groups, f.NewGroup(pool, map[string]string{poolLabel: pool}))
+	}
+	f.groups = append(f.groups, f.NewGroup("either", nil))
+	for _, group := range f.groups {
+		Expect(group.Create(ctx, management.Client)).To(Succeed())
+	}
+	Eventually(ctx, f.Hosts).Should(And(HaveLen(len(f.hosts)), HaveEach(HaveField("Status.State", infrav1.HostReady))))
+	return f
+}
+
+func (f *fleet) addHost(ctx context.Context, name, pool string) {
+	GinkgoHelper()
+	h := &host{
+		Host: suite.Must(simhost.New(GinkgoT().TempDir(), simhost.Options{Name: name, Labels: map[string]string{poolLabel: pool}, HeartbeatInterval: heartbeatInterval})),
+		link: suite.Must(newLink(ctx, strings.TrimPrefix(management.Server, "https://"))),
+	}
+	DeferCleanup(h.link.listener.Close)
+	DeferCleanup(h.Stop)
+	f.hosts = append(f.hosts, h)
+	suite.Must(f.startAgent(ctx, h))
+}
+
+// startAgent hands the agent today's enrolment file, pointed at the host's own link.
+func (f *fleet) startAgent(ctx context.Context, h *host) (<-chan error, error) {
+	var enrolment infrav1.BootstrapKubeconfig
+	if err := management.Client.Get(ctx, f.Key(scene.EnrolmentName), &enrolment); err != nil {
+		return nil, err
+	}
+	file := bytes.ReplaceAll([]byte(enrolment.Status.BootstrapKubeconfigData), []byte(h.link.to), []byte(h.link.listener.Addr().String()))
+	return h.StartAgent(file), nil
+}
+
+// scale resizes a group as a person would, whether or not there are hosts for it.
+func (f *fleet) scale(ctx context.Context, group scene.Group, replicas int) error {
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas))
+	return management.Client.SubResource("scale").Patch(ctx, group.Deployment.DeepCopy(), patch, client.WithSubResourceBody(&autoscalingv1.Scale{}))
+}
+
+func (f *fleet) host(name string) *host {
+	return f.hosts[slices.IndexFunc(f.hosts, func(h *host) bool { return h.Name == name })]
+}

@@ -1,0 +1,76 @@
+// Package soak_test scales groups at random while parts of the system fail, and checks every write that
+// results. The seed fixes the choices, though not how they interleave.
+package soak_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	. "github.com/onsi/ginkgo/v2"
+	"k8s.io/klog/v2"
+
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/suite"
+)
+
+const (
+	heartbeatInterval = 4 * time.Second
+	heartbeatTimeout  = 10 * time.Second
+)
+
+var (
+	cycles   = flag.Int("cycles", 10, "Claims to see made and released before the faults stop.")
+	poolSize = flag.Int("pool-size", 3, "Hosts in each of the two pools.")
+	labDir   = flag.String("lab-dir", "", "An empty folder in which to keep the lab's logs.")
+
+	management *lab.Lab
+	// replicas are the lab's own manager and one more.
+	replicas []*lab.Replica
+)
+
+func TestSoak(t *testing.T) {
+	suite.Run(t, "Soak", suite.Patience{Eventually: 3 * time.Minute, Polling: 250 * time.Millisecond})
+}
+
+var _ = BeforeSuite(func(ctx context.Context) {
+	klog.SetLogger(logr.Discard()) // The agents' clients would report each fault at length.
+	management = suite.StartLab(ctx, lab.Options{
+		ClusterOptions: lab.ClusterOptions{Dir: *labDir, APIServerArgs: []string{"--etcd-compaction-interval=1m", "--event-ttl=2m"}},
+		ManagerArgs: []string{
+			fmt.Sprint("--host-heartbeat-timeout=", heartbeatTimeout), "--host-cleanup-timeout=8s", "--host-join-timeout=1m", "--host-set-aside=5s",
+		},
+	})
+	replicas = []*lab.Replica{management.Manager, suite.Must(management.NewReplica())}
+})
+
+var _ = JustAfterEach(func() {
+	if CurrentSpecReport().Failed() {
+		AddReportEntry("to repeat", fmt.Sprintf("make soak SEED=%d CYCLES=%d POOL_SIZE=%d", GinkgoRandomSeed(), *cycles, *poolSize))
+	}
+})
+
+// dice make one actor's choices, which follow from the seed and the actor's name alone.
+type dice struct{ *rand.Rand }
+
+func diceOf(actor string) dice {
+	name := fnv.New64()
+	name.Write([]byte(actor))
+	return dice{rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), name.Sum64()))}
+}
+
+func (d dice) upTo(longest time.Duration) time.Duration {
+	return time.Duration(d.Int64N(int64(longest)))
+}
+
+func pause(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}
