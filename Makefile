@@ -17,13 +17,18 @@ BUILD_FLAGS ?= -trimpath
 
 E2E_PACKAGES := ./tests/lab/selftest ./tests/e2e/...
 
+# The size of `make soak`.
+CYCLES    ?= 10000
+POOL_SIZE ?= 20
+
 # The markers in these make the manager's role under --admission-only.
 ADMISSION_PACKAGES := ./cmd/manager,./webhooks,./internal/optional,./internal/pools,./reconcilers/nodegroup,./reconcilers/byomachinetemplate,./reconcilers/nutanixmachinetemplate
 CHART_GENERATED    := charts/fromzero/generated
 
 export CGO_ENABLED := 0
 
-ARCH = $(shell go env GOARCH)
+ARCH     = $(shell go env GOARCH)
+IS_ROOT := $(filter Linux/0,$(shell uname)/$(shell id -u))
 
 # The folder that Go's os.UserCacheDir names, where tests/lab looks too.
 CACHE := $(if $(filter Darwin,$(shell uname)),$(HOME)/Library/Caches,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))/fromzero
@@ -51,7 +56,7 @@ KUBE_PROXY              ?= $(TOOLS)/kube-proxy
 KUBE_SCHEDULER          ?= $(TOOLS)/kube-scheduler
 TILT                    ?= $(TOOLS)/tilt
 
-.PHONY: help demo build generate lint test e2e release push tilt tilt-lab lab-up lab-down lab-tools host-tools install-tools root FORCE
+.PHONY: help demo build generate lint test e2e soak bench release push tilt tilt-lab lab-up lab-down lab-tools host-tools install-tools root FORCE
 
 help:
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -90,6 +95,13 @@ e2e: BUILD_FLAGS =
 e2e: root lab-tools host-tools install-tools build release ## Run the end-to-end tests on real hosts (Linux, as root)
 	go test -count=1 -timeout 60m -tags e2e -p 1 -v -exec 'env NO_PROXY=* unshare --net' $(E2E_PACKAGES) $(TESTFLAGS)
 
+soak: lab-tools build ## Run the long soak; SEED repeats one
+	go test -count=1 -timeout 0 -v ./tests/soak -ginkgo.v -ginkgo.timeout=24h $(if $(SEED),-ginkgo.seed=$(SEED)) -cycles=$(CYCLES) -pool-size=$(POOL_SIZE) $(TESTFLAGS)
+
+# Real hosts need root. Without it, their rows say that they were not run.
+bench: lab-tools $(if $(IS_ROOT),host-tools) build bin/tests/bench ## Measure against the targets (Linux)
+	@$(if $(IS_ROOT),NO_PROXY='*' unshare --net bin/tests/bench --real-hosts,bin/tests/bench) $(BENCHFLAGS)
+
 release: bin/hack/release $(HELM) $(KUBECTL) $(CA_BUNDLE) ## Write the release files to dist/
 	rm -rf dist
 	bin/hack/release dist dist --version $(VERSION) --registry $(REGISTRY) --platforms $(PLATFORMS) \
@@ -122,10 +134,11 @@ bin/dev/image.tar: bin/hack/release $(CA_BUNDLE) FORCE
 	bin/hack/release image $(IMAGE) $@ --binary $(ARCH)=$(@D)/manager --ca-bundle $(CA_BUNDLE)
 
 root:
-	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || { echo "real test hosts need Linux and root; make test needs neither" >&2; exit 1; }
+	@[ "$(IS_ROOT)" ] || { echo "real test hosts need Linux and root; make test needs neither" >&2; exit 1; }
 
 # Go knows best whether its own output is current, so these always ask it.
 bin/hack/release:        PACKAGE := ./hack/release
+bin/tests/bench:         PACKAGE := ./tests/bench
 bin/tests/demo:          PACKAGE := ./tests/demo
 bin/tests/lab:           PACKAGE := ./tests/lab/cmd/lab
 bin/tests/podlab:        PACKAGE := ./tests/lab/cmd/podlab
@@ -137,7 +150,7 @@ $(TOOLS)/controller-gen: PACKAGE := sigs.k8s.io/controller-tools/cmd/controller-
 $(TOOLS)/etcd:           PACKAGE := go.etcd.io/etcd/server/v3
 $(TOOLS)/kubeadm-bootstrap:     PACKAGE := sigs.k8s.io/cluster-api/bootstrap/kubeadm
 $(TOOLS)/kubeadm-control-plane: PACKAGE := sigs.k8s.io/cluster-api/controlplane/kubeadm
-bin/hack/release $(addprefix bin/tests/,demo lab podlab deviceplugin) \
+bin/hack/release $(addprefix bin/tests/,bench demo lab podlab deviceplugin) \
 $(addprefix $(TOOLS)/,cert-manager cluster-api clusterctl controller-gen etcd kubeadm-bootstrap kubeadm-control-plane): FORCE
 	@[ -e $@ ] || echo "Building $(@F)"
 	@go build -o $@ $(PACKAGE)

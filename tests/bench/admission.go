@@ -1,0 +1,128 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+)
+
+// webhooksLabel sends a group's updates through one of the webhookSets. All three are measured in turn,
+// update by update, so that they share whatever else the machine is doing.
+const (
+	webhooksLabel         = "webhooks"
+	ours, idle, noneAtAll = "ours", "idle", "none"
+	updatesPerGroup       = 3
+)
+
+var webhookSets = []string{ours, idle, noneAtAll}
+
+// measureAdmission needs a manager that has answered no request yet.
+func (f *fleet) measureAdmission(ctx context.Context, results *table) error {
+	progress("updating groups")
+	server, err := f.Lab.ServeWebhook(func(context.Context, admission.Request) admission.Response { return admission.Allowed("") })
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if err := errors.Join(f.splitWebhooks(ctx, server.URL), f.awaitQuiet(ctx)); err != nil {
+		return err
+	}
+	start, took := time.Now(), map[string][]time.Duration{}
+	for n := range groups * updatesPerGroup {
+		group := &clusterv1.MachineDeployment{ObjectMeta: f.Meta(groupName(n % groups))}
+		sent := time.Now()
+		if err := f.Lab.Client.Patch(ctx, group, mergePatch(`{"metadata":{"annotations":{%q:"%d"}}}`, nodegroup.MaxSizeKey, 1+n/groups)); err != nil {
+			return err
+		}
+		took[group.Labels[webhooksLabel]] = append(took[group.Labels[webhooksLabel]], time.Since(sent))
+	}
+	with, floor, without := median(took[ours]), median(took[idle]), median(took[noneAtAll])
+	results.judge(row{
+		work:     fmt.Sprintf("MachineDeployment update with %d groups, median", groups),
+		measured: fmt.Sprintf("%s (%.2f ×)", millis(with), ratio(with, floor)), floor: millis(floor) + " with webhooks that do nothing", target: "1.1 ×",
+	}, ratio(with, floor) <= 1.1)
+	results.note("The same with none of our webhooks", fmt.Sprintf("%s; ours take %.2f ×", millis(without), ratio(with, without)))
+
+	calls, err := f.requests(start, func(r request) bool { return r.byManager() && r.asks() })
+	if err != nil {
+		return err
+	}
+	results.judge(row{work: "Manager's API calls meanwhile", measured: fmt.Sprint(len(calls)), target: "none"}, len(calls) == 0)
+	return f.judgeHandlers(ctx, len(took[ours]), results)
+}
+
+func (f *fleet) judgeHandlers(ctx context.Context, updates int, results *table) error {
+	metrics, err := f.Lab.Manager.Metrics(ctx)
+	if err != nil {
+		return err
+	}
+	for _, path := range []string{"/mutate-nodegroup", "/validate-nodegroup"} {
+		series := metrics.Series("controller_runtime_webhook_latency_seconds", map[string]string{"webhook": path})
+		// The webhooks fail open, so a broken one would look fast.
+		if len(series) != 1 || int(series[0].GetHistogram().GetSampleCount()) < updates {
+			return fmt.Errorf("%s did not answer each of %d updates: %v", path, updates, series)
+		}
+		histogram := series[0].GetHistogram()
+		p99 := quantile(histogram, 0.99)
+		results.judge(row{
+			work:     fmt.Sprintf("Handler `%s`, p99", path),
+			measured: fmt.Sprintf("%s; median %s", millis(p99), millis(quantile(histogram, 0.5))), target: "2 ms",
+		}, p99 <= 2*time.Millisecond)
+	}
+	return nil
+}
+
+// quantile returns the upper bound of the native histogram's bucket that holds the quantile.
+func quantile(histogram *dto.Histogram, q float64) time.Duration {
+	var index int32
+	var inBucket, seen int64
+	deltas := histogram.GetPositiveDelta()
+	for _, span := range histogram.GetPositiveSpan() {
+		index += span.GetOffset()
+		for range span.GetLength() {
+			inBucket, deltas = inBucket+deltas[0], deltas[1:]
+			if seen += inBucket; float64(seen) >= q*float64(histogram.GetSampleCount()) {
+				return time.Duration(math.Exp2(math.Ldexp(float64(index), -int(histogram.GetSchema()))) * float64(time.Second))
+			}
+			index++
+		}
+	}
+	return math.MaxInt64
+}
+
+// splitWebhooks narrows each of our webhooks to its third of the groups, and gives it a twin that does nothing.
+func (f *fleet) splitWebhooks(ctx context.Context, idleURL string) error {
+	only := func(set string) *metav1.LabelSelector {
+		return &metav1.LabelSelector{MatchLabels: map[string]string{webhooksLabel: set}}
+	}
+	var mutating admissionregistrationv1.MutatingWebhookConfiguration
+	var validating admissionregistrationv1.ValidatingWebhookConfiguration
+	err := errors.Join(
+		f.Lab.Client.Get(ctx, client.ObjectKey{Name: "byoh-mutating-webhook-configuration"}, &mutating),
+		f.Lab.Client.Get(ctx, client.ObjectKey{Name: "byoh-validating-webhook-configuration"}, &validating))
+	if err != nil {
+		return err
+	}
+	for i, twin := range mutating.Webhooks {
+		mutating.Webhooks[i].ObjectSelector = only(ours)
+		twin.Name, twin.ObjectSelector, twin.ClientConfig.URL, twin.FailurePolicy = "idle."+twin.Name, only(idle), &idleURL, new(admissionregistrationv1.Fail)
+		mutating.Webhooks = append(mutating.Webhooks, twin)
+	}
+	for i, twin := range validating.Webhooks {
+		validating.Webhooks[i].ObjectSelector = only(ours)
+		twin.Name, twin.ObjectSelector, twin.ClientConfig.URL, twin.FailurePolicy = "idle."+twin.Name, only(idle), &idleURL, new(admissionregistrationv1.Fail)
+		validating.Webhooks = append(validating.Webhooks, twin)
+	}
+	return errors.Join(f.Lab.Client.Update(ctx, &mutating), f.Lab.Client.Update(ctx, &validating))
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+)
+
+const (
+	smallFleet, smallBurst = 500, 100
+	largeFleet, largeBurst = 5000, 1000
+)
+
+// measureFleets takes every figure that needs many hosts.
+func measureFleets(ctx context.Context, results *table) error {
+	var small burst
+	err := withFleet(ctx, smallFleet, func(f *fleet) (err error) {
+		small, err = f.warmBurst(ctx, smallBurst)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return withFleet(ctx, largeFleet, func(f *fleet) error {
+		if err := f.measureClaims(ctx, small, results); err != nil {
+			return err
+		}
+		if err := errors.Join(f.Lab.StartManager(ctx), f.awaitQuiet(ctx)); err != nil {
+			return err
+		}
+		return errors.Join(f.measureAdmission(ctx, results), f.measureRecomputing(ctx, results))
+	})
+}
+
+// warmBurst keeps what the manager does only once, such as connecting, out of the cost of a claim.
+func (f *fleet) warmBurst(ctx context.Context, count int) (burst, error) {
+	if _, err := f.burst(ctx, "warm-", workers); err != nil {
+		return burst{}, err
+	}
+	progress("claiming %d hosts", count)
+	return f.burst(ctx, "machine-", count)
+}
+
+// measureClaims leaves the groups made and the manager stopped.
+func (f *fleet) measureClaims(ctx context.Context, small burst, results *table) error {
+	large, err := f.warmBurst(ctx, largeBurst)
+	if err != nil {
+		return err
+	}
+	peak, err := f.managerPeak()
+	if err != nil {
+		return err
+	}
+	progress("making %d groups", groups)
+	if err := errors.Join(each(ctx, groups, f.createGroup), f.awaitQuiet(ctx)); err != nil {
+		return err
+	}
+	f.Lab.StopManager()
+	progress("measuring the floor")
+	floor, err := f.floor(ctx, largeBurst)
+	if err != nil {
+		return err
+	}
+	results.judge(row{
+		work:     fmt.Sprintf("%d Machines over %d hosts, to `status.machineRef`", largeBurst, largeFleet),
+		measured: fmt.Sprintf("%s (%.2f ×), at %.0f renewals/s", seconds(large.claimed), ratio(large.claimed, floor.claimed), large.leaseRate),
+		floor:    fmt.Sprintf("%s, at %.0f renewals/s", seconds(floor.claimed), floor.leaseRate),
+		target:   "1.5 ×",
+	}, ratio(large.claimed, floor.claimed) <= 1.5)
+	results.note("The same, to the last join Secret", seconds(large.offered))
+	results.judge(row{
+		work:     "Manager CPU per claim, join Secret included",
+		measured: fmt.Sprintf("%s (%.2f ×)", millis(large.cpuPerClaim), ratio(large.cpuPerClaim, small.cpuPerClaim)),
+		floor:    fmt.Sprintf("%s at %d over %d", millis(small.cpuPerClaim), smallBurst, smallFleet),
+		target:   "1.5 ×",
+	}, ratio(large.cpuPerClaim, small.cpuPerClaim) <= 1.5)
+	results.judge(row{work: "Manager's peak resident memory in the large run", measured: mebibytes(peak), target: "150 MiB"}, peak <= 150<<20)
+	return f.judgeSecretWatches(results)
+}
+
+func (f *fleet) judgeSecretWatches(results *table) error {
+	watches, err := f.requests(time.Time{}, func(r request) bool {
+		return r.byManager() && r.Verb == "watch" && r.ObjectRef.Resource == "secrets"
+	})
+	wide := slices.DeleteFunc(slices.Clone(watches), func(r request) bool {
+		return strings.Contains(r.RequestURI, "labelSelector="+url.QueryEscape(infrav1.ManagedLabel))
+	})
+	results.judge(row{work: "Manager's watches of Secrets that are not its own", measured: fmt.Sprintf("%d of %d", len(wide), len(watches)), target: "none"},
+		len(wide) == 0 && len(watches) > 0)
+	return err
+}

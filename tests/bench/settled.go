@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
+)
+
+const settledFor = 2 * time.Minute
+
+// measureSettled listens to a cluster with real agents: ten hosts in use, ten idle, and two Machines that
+// wait for a host.
+func measureSettled(ctx context.Context, results *table) error {
+	const perPool = 10
+	return onStage(ctx, "settled", lab.Options{}, func(s *stage) error {
+		enrolment, err := s.Enrolment(ctx)
+		if err != nil {
+			return err
+		}
+		for _, pool := range []string{"busy", "idle"} {
+			labels := map[string]string{"pool": pool}
+			for i := range perPool {
+				host, err := simhost.New(s.Lab.Dir, simhost.Options{Name: fmt.Sprint(pool, i), Labels: labels})
+				if err != nil {
+					return err
+				}
+				defer host.Stop() //nolint:gocritic // They run until the measurement ends.
+				host.StartAgent(enrolment)
+			}
+			if err := s.NewGroup(pool, labels).Create(ctx, s.Lab.Client); err != nil {
+				return err
+			}
+		}
+		if err := errors.Join(s.Scale(ctx, "busy", perPool+2), s.awaitStates(ctx, map[infrav1.HostState]int{infrav1.HostInUse: perPool, infrav1.HostReady: perPool})); err != nil {
+			return err
+		}
+		// Cluster API goes on refining its conditions for a little while.
+		if err := sleep(ctx, 20*time.Second); err != nil {
+			return err
+		}
+		return s.listen(ctx, results)
+	})
+}
+
+func (s *stage) awaitStates(ctx context.Context, wanted map[infrav1.HostState]int) error {
+	return await(ctx, fmt.Sprint("hosts to be ", wanted), 200*time.Millisecond, func(ctx context.Context) (bool, error) {
+		hosts, err := s.Hosts(ctx)
+		states := map[infrav1.HostState]int{}
+		for _, host := range hosts {
+			states[host.Status.State]++
+		}
+		return maps.Equal(states, wanted), err
+	})
+}
+
+func (s *stage) listen(ctx context.Context, results *table) error {
+	progress("listening for %s", settledFor)
+	start := time.Now()
+	passes, err := s.reconcilesDuring(ctx, "", func() error { return sleep(ctx, settledFor) })
+	if err != nil {
+		return err
+	}
+	heard, err := s.requests(start, func(r request) bool { return r.Verb != "watch" })
+	if err != nil {
+		return err
+	}
+	var writes, reads, probes int
+	for _, r := range heard {
+		switch {
+		case !r.asks():
+			probes++
+			continue
+		case r.writes():
+			writes++
+		default:
+			reads++
+		}
+		progress("%s: %s %s", r.user(), r.Verb, r.RequestURI)
+	}
+	results.judge(row{
+		work:     fmt.Sprintf("Settled cluster, %.0f s, Lease renewals aside", settledFor.Seconds()),
+		measured: fmt.Sprintf("%d writes, %d reads, %d reconciles", writes, reads, passes), target: "none",
+	}, writes+reads+passes == 0)
+	results.note("Probes of the workload cluster's connection meanwhile", fmt.Sprint(probes))
+
+	watches, err := s.requests(time.Time{}, func(r request) bool { return strings.HasPrefix(r.user(), infrav1.HostUserPrefix) && r.Verb == "watch" })
+	wide := slices.DeleteFunc(slices.Clone(watches), func(r request) bool {
+		return r.ObjectRef.Resource == "byohosts" && infrav1.HostUserPrefix+r.ObjectRef.Name == r.user()
+	})
+	results.judge(row{work: "Agents' watches of anything but their own ByoHost", measured: fmt.Sprintf("%d of %d", len(wide), len(watches)), target: "none"},
+		len(wide) == 0 && len(watches) > 0)
+	return err
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/scene"
+)
+
+//go:embed audit-policy.yaml
+var auditPolicy []byte
+
+// A stage is a scene in a lab of its own, whose API server keeps an audit log.
+type stage struct {
+	*scene.Scene
+
+	auditLog string
+}
+
+// onStage runs a measurement in a new lab.
+func onStage(ctx context.Context, name string, options lab.Options, measure func(*stage) error) (err error) {
+	dir, err := os.MkdirTemp(*labDirs, "fromzero-bench-"+name+"-")
+	if err != nil {
+		return err
+	}
+	if *labDirs == "" {
+		defer os.RemoveAll(dir)
+	}
+	policy, s := filepath.Join(dir, "audit-policy.yaml"), &stage{auditLog: filepath.Join(dir, "audit.log")}
+	if err := os.WriteFile(policy, auditPolicy, 0o600); err != nil {
+		return err
+	}
+	options.Dir, options.ManagerArgs = filepath.Join(dir, "lab"), strings.Fields(*managerArgs)
+	options.APIServerArgs = []string{"--audit-policy-file=" + policy, "--audit-log-path=" + s.auditLog, "--audit-log-maxsize=10000"}
+	progress("%s: starting a lab", name)
+	l, err := lab.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.Stop()) }()
+	if s.Scene, err = scene.New(ctx, l, scene.Options{NoCluster: options.IdleClusterAPI}); err != nil {
+		return err
+	}
+	return measure(s)
+}
+
+// A request is one line of the audit log.
+type request auditv1.Event
+
+func (r request) user() string { return cmp.Or(r.ImpersonatedUser, &r.User).Username }
+
+func (r request) byManager() bool { return strings.HasSuffix(r.user(), ":"+lab.ManagerAccount.Name) }
+
+func (r request) writes() bool { return !slices.Contains([]string{"get", "list", "watch"}, r.Verb) }
+
+// asks is false for a watch, which is renewed every few minutes, and for Cluster API's probe of each
+// workload cluster's connection, which names no object.
+func (r request) asks() bool { return r.Verb != "watch" && r.RequestURI != "/?timeout=5s" }
+
+// requests returns those of the logged requests since a time that are wanted.
+func (s *stage) requests(since time.Time, wanted func(request) bool) ([]request, error) {
+	file, err := os.Open(s.auditLog)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var found []request
+	for lines := json.NewDecoder(file); ; {
+		var r request
+		switch err := lines.Decode(&r); {
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			return found, nil
+		case err != nil:
+			return nil, err
+		case r.RequestReceivedTimestamp.After(since) && wanted(r):
+			found = append(found, r)
+		}
+	}
+}
+
+// reconciles counts the passes of one of the manager's controllers, or with no name of all but the
+// connection probe's.
+func (s *stage) reconciles(ctx context.Context, controller string) (int, error) {
+	metrics, err := s.Lab.Manager.Metrics(ctx)
+	of := func(controller string) float64 {
+		return metrics.Sum("controller_runtime_reconcile_total", map[string]string{"controller": controller})
+	}
+	if controller != "" {
+		return int(of(controller)), err
+	}
+	return int(metrics.Sum("controller_runtime_reconcile_total", nil) - of("clustercache")), err
+}
+
+// awaitQuiet returns once the manager has worked, and then done nothing for three seconds.
+func (s *stage) awaitQuiet(ctx context.Context) error {
+	last := 0
+	return await(ctx, "the manager to finish", 3*time.Second, func(ctx context.Context) (bool, error) {
+		now, err := s.reconciles(ctx, "")
+		quiet := now > 0 && now == last
+		last = now
+		return quiet, err
+	})
+}
