@@ -2,113 +2,14 @@ package doctor
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
-	certificatesv1 "k8s.io/api/certificates/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
-	"github.com/fromzero-dev/fromzero/internal/capacity"
-	"github.com/fromzero-dev/fromzero/internal/certrequest"
 	"github.com/fromzero-dev/fromzero/internal/doctor/survey"
-	"github.com/fromzero-dev/fromzero/internal/placement"
-	"github.com/fromzero-dev/fromzero/internal/pools"
 )
-
-// checkPools finds a group that can have no host at all. A pool that is all in use is no fault until
-// something waits for it.
-func checkPools(e exam) []Finding {
-	var findings []Finding
-	for _, group := range e.Groups {
-		if group.Pool == nil || !group.Autoscaled() {
-			continue
-		}
-		promise := group.Promise()
-		fitting := group.Pool.Fitting(promise)
-		serves := func(host *infrav1.ByoHost) bool {
-			return placement.Free(host) || host.Spec.Claim != nil || host.HeldByEarlierProvider()
-		}
-		switch it := e.group(group); {
-		case group.Pool.Fault != nil:
-			template := e.management().object(infrav1.ByoMachineTemplateKind, group.Sources.Byo)
-			findings = append(findings, template.problem("BadHostSelector", group.Pool.Fault.Error(), template.kubectl("edit")))
-		case len(fitting) == 0:
-			findings = append(findings, it.problem("EmptyPool", e.whyNoHost(group), e.enrolFor(group)))
-		case !slices.ContainsFunc(fitting, serves):
-			command := e.enrolFor(group)
-			if i := slices.IndexFunc(fitting, func(host *infrav1.ByoHost) bool { return host.Spec.Cordoned }); i >= 0 {
-				command = e.host(fitting[i]).plugin("host", "uncordon", fitting[i].Name)
-			}
-			findings = append(findings, it.problem("NoFreeHost", e.whyNoHost(group), command))
-		}
-	}
-	return findings
-}
-
-// whyNoHost is what a Machine of the group would be told.
-func (e exam) whyNoHost(group *survey.Group) string {
-	demand, err := placement.NewDemand(group.Sources.Byo.Spec.Template.Spec, group.Promise())
-	if err != nil {
-		return err.Error()
-	}
-	return placement.Refuse(demand.For(group.Template.Spec), pools.NewRoster(e.Hosts).Hosts(group.Namespace)).String()
-}
-
-func (e exam) enrolFor(group *survey.Group) string {
-	return enrol(e.group(group), group.Sources.Byo.Spec.Template.Spec.Selector)
-}
-
-// enrol returns the command that enrols a host which the selector would match.
-func enrol(beside subject, selector *metav1.LabelSelector) string {
-	if selector == nil || len(selector.MatchLabels) == 0 {
-		return beside.plugin("enrol")
-	}
-	return beside.plugin("enrol", "--label", capacity.FormatLabels(selector.MatchLabels))
-}
-
-func checkEnrolment(e exam) []Finding {
-	var findings []Finding
-	for i := range e.BootstrapConfigs {
-		config := &e.BootstrapConfigs[i]
-		ready := config.Status.Conditions.Get(infrav1.ReadyCondition)
-		if it := e.management().object(infrav1.BootstrapKubeconfigKind, config); !config.ForMachine() &&
-			ready.Status == metav1.ConditionFalse && ready.Reason != infrav1.NoAPIServerReason {
-			findings = append(findings, it.problem(reasonOf(ready), messageOf(ready), it.kubectl("edit")))
-		}
-	}
-	for i := range e.CertificateRequests {
-		findings = append(findings, e.checkRequest(&e.CertificateRequests[i])...)
-	}
-	return findings
-}
-
-func (e exam) checkRequest(csr *certificatesv1.CertificateSigningRequest) []Finding {
-	request, err := certrequest.Parse(csr)
-	if err != nil {
-		return nil
-	}
-	host, isHost := strings.CutPrefix(request.Subject.CommonName, infrav1.HostUserPrefix)
-	namespace := cmp.Or(csr.Annotations[infrav1.EnrolNamespaceAnnotation], e.Namespace)
-	if !isHost || len(csr.Status.Certificate) > 0 || e.Namespace != "" && namespace != e.Namespace {
-		return nil
-	}
-	it, waited := e.management().object("CertificateSigningRequest", csr), e.waitedSince(csr.CreationTimestamp.Time)
-	if certrequest.Pending(csr) {
-		return []Finding{it.finding(waited, "AwaitingApproval", fmt.Sprintf("%s asks to enrol host %q; approve it if that host is yours", csr.Spec.Username, host),
-			it.cluster.kubectl("certificate", "approve", csr.Name))}
-	}
-	for _, condition := range csr.Status.Conditions {
-		if condition.Type != certificatesv1.CertificateApproved {
-			// Whoever asked may be a stranger, and the pool is none the worse.
-			return []Finding{it.finding(Warning, "EnrolmentDenied", fmt.Sprintf("host %q was refused: %s", host, condition.Message), it.kubectl("describe"))}
-		}
-	}
-	return []Finding{it.finding(waited, "CertificateNotIssued",
-		fmt.Sprintf("host %q is approved, but the management cluster has not signed its certificate; some managed clusters never do", host), it.kubectl("describe"))}
-}
 
 func (e exam) host(host *infrav1.ByoHost) subject { return e.management().object("ByoHost", host) }
 
