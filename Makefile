@@ -65,8 +65,10 @@ help:
 demo: lab-tools build bin/tests/demo ## Watch a group scale from zero and back, on simulated hosts
 	@bin/tests/demo
 
+# The agent has the tag that a release gives it; hack/release/programs.go says why.
 build: ## Build every program into bin/
-	go build -o bin/ ./cmd/...
+	go build -o bin/ ./cmd/manager ./cmd/kubectl-fromzero ./cmd/vcloud-provider
+	go build -o bin/ -tags grpcnotrace ./cmd/byoh-hostagent
 
 generate: $(CONTROLLER_GEN) $(KUBECTL) ## Regenerate code, manifests, their copies in the chart, and the API reference
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=config/crd/bases

@@ -16,11 +16,13 @@ type program struct {
 	systems []string
 	binary  bool
 	image   string
+	tags    string
 }
 
 var programs = []program{
 	{name: "manager", systems: []string{"linux"}, image: "fromzero"},
-	{name: "byoh-hostagent", systems: []string{"linux"}, binary: true},
+	// gRPC's trace page links text/template, which keeps every unused method in the binary, and resident.
+	{name: "byoh-hostagent", systems: []string{"linux"}, binary: true, tags: "grpcnotrace"},
 	{name: "kubectl-fromzero", systems: []string{"linux", "darwin", "windows"}, binary: true},
 	{name: "vcloud-provider", systems: []string{"linux"}, binary: true, image: "fromzero-vcloud-provider"},
 }
@@ -68,7 +70,7 @@ func (r *release) compile(ctx context.Context, p program, system, arch string) (
 
 	fmt.Println("Building", file)
 	args := slices.Concat([]string{"build"}, strings.Fields(r.buildFlags),
-		[]string{"-ldflags", "-s -w -X " + versionVariable + "=" + r.version, "-o", path, "./cmd/" + p.name})
+		[]string{"-tags", p.tags, "-ldflags", "-s -w -X " + versionVariable + "=" + r.version, "-o", path, "./cmd/" + p.name})
 	_, err = output(ctx, []string{"CGO_ENABLED=0", "GOOS=" + system, "GOARCH=" + arch}, "go", args...)
 	return path, err
 }
