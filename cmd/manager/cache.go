@@ -17,6 +17,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/write"
+	"github.com/fromzero-dev/fromzero/reconcilers/byohost"
 )
 
 // cacheOptions keeps out of memory what the manager has no use for: other people's Secrets and roles,
@@ -26,7 +27,7 @@ func cacheOptions() cache.Options {
 	// A node group's managed fields tell which annotations are the user's.
 	whole := cache.ByObject{Transform: func(object any) (any, error) { return object, nil }} //nolint:forbidigo // The signature is client-go's.
 	return cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
+		DefaultTransform: compact,
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Secret{}:               ours,
 			&rbacv1.Role{}:                 ours,
@@ -37,6 +38,14 @@ func cacheOptions() cache.Options {
 			&clusterv1.MachinePool{}:       whole,
 		},
 	}
+}
+
+func compact(cached any) (any, error) { //nolint:forbidigo // The signature is client-go's.
+	if object, ok := cached.(client.Object); ok {
+		object.SetManagedFields(nil)
+		byohost.Compact(object)
+	}
+	return cached, nil
 }
 
 func newClient(config *rest.Config, options client.Options) (client.Client, error) {

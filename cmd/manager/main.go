@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -23,6 +24,10 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/version"
 )
+
+// gcPercent trades a little CPU for memory: the heap is mostly a cache that lives on, which Go's default
+// would let grow to twice its size.
+const gcPercent = 40
 
 type options struct {
 	admission admissionOptions
@@ -59,6 +64,9 @@ func main() {
 	if *printVersion {
 		fmt.Println(version.String())
 		return
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	ctrl.SetLogger(klog.Background())
 	if err := o.run(ctrl.SetupSignalHandler()); err != nil {

@@ -19,18 +19,28 @@ import (
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byohosts/finalizers,verbs=update
 
+// These are shared with cached objects, and so must never be written to.
+var (
+	managed = map[string]string{infrav1.ManagedLabel: "true"}
+
+	ownHost   = rule(infrav1.GroupVersion.Group, "byohosts", "get", "list", "watch")
+	ownStatus = rule(infrav1.GroupVersion.Group, "byohosts/status", "patch")
+	ownLease  = rule(coordinationv1.GroupName, "leases", "patch")
+	ownSecret = rule("", "secrets", "get")
+)
+
+func rule(group, resource string, verbs ...string) func(names []string) rbacv1.PolicyRule {
+	groups, resources := []string{group}, []string{resource}
+	return func(names []string) rbacv1.PolicyRule {
+		return rbacv1.PolicyRule{APIGroups: groups, Resources: resources, ResourceNames: names, Verbs: verbs}
+	}
+}
+
 // hostRules are all that a host may do. It cannot write its own spec or labels, so it can neither claim
 // itself nor move to another pool.
 func hostRules(name string) []rbacv1.PolicyRule {
-	rule := func(group, resource, name string, verbs ...string) rbacv1.PolicyRule {
-		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: []string{name}, Verbs: verbs}
-	}
-	return []rbacv1.PolicyRule{
-		rule(infrav1.GroupVersion.Group, "byohosts", name, "get", "list", "watch"),
-		rule(infrav1.GroupVersion.Group, "byohosts/status", name, "patch"),
-		rule(coordinationv1.GroupName, "leases", name, "patch"),
-		rule("", "secrets", infrav1.JoinSecretName(name), "get"),
-	}
+	itself := []string{name}
+	return []rbacv1.PolicyRule{ownHost(itself), ownStatus(itself), ownLease(itself), ownSecret([]string{infrav1.JoinSecretName(name)})}
 }
 
 // grantAccess gives an enrolled host its Lease and its role. Both go when the host does.
@@ -47,7 +57,7 @@ func (r *reconciler) grantAccess(ctx context.Context, host *infrav1.ByoHost, lea
 	}
 	name := metav1.ObjectMeta{Namespace: host.Namespace, Name: infrav1.HostUserPrefix + host.Name}
 	role := &rbacv1.Role{ObjectMeta: name}
-	if err := r.ensure(ctx, host, role, func() { role.Rules = hostRules(host.Name) }); err != nil {
+	if err := r.ensure(ctx, host, role, func() { role.Rules = (&rbacv1.Role{Rules: hostRules(host.Name)}).DeepCopy().Rules }); err != nil {
 		return err
 	}
 	binding := &rbacv1.RoleBinding{ObjectMeta: name}
@@ -70,7 +80,7 @@ func isLeaseOf(host *infrav1.ByoHost, lease *coordinationv1.Lease) bool {
 func (r *reconciler) ensure(ctx context.Context, host *infrav1.ByoHost, object client.Object, fill func()) error {
 	_, err := controllerutil.CreateOrUpdate(ctx, r.client, object, func() error {
 		fill()
-		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{infrav1.ManagedLabel: "true"}))
+		object.SetLabels(labels.Merge(object.GetLabels(), managed))
 		return controllerutil.SetControllerReference(host, object, r.client.Scheme())
 	})
 	if err != nil {

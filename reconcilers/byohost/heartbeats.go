@@ -32,7 +32,7 @@ type pulse struct {
 // alive reports whether the host of this Lease is alive. On the first call for a host there is nothing
 // to time yet: one that was alive before our own outage gets a full period of grace, and any other
 // only if its last renewal looks recent.
-func (h *heartbeats) alive(ctx context.Context, lease *coordinationv1.Lease, wasAlive bool) bool {
+func (h *heartbeats) alive(lease *coordinationv1.Lease, wasAlive bool) bool {
 	key := client.ObjectKeyFromObject(lease)
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -41,21 +41,21 @@ func (h *heartbeats) alive(ctx context.Context, lease *coordinationv1.Lease, was
 		p = &pulse{renewTime: renewTime(lease)}
 		h.hosts[key] = p
 		if wasAlive || h.clock.Since(p.renewTime).Abs() < h.timeout {
-			h.beat(ctx, key, p)
+			h.beat(key, p)
 		}
 	}
-	h.observeLocked(ctx, lease)
+	h.observeLocked(lease)
 	return p.alive
 }
 
 // observe takes note of a Lease, and reports whether its host may need a new verdict.
-func (h *heartbeats) observe(ctx context.Context, lease *coordinationv1.Lease) bool {
+func (h *heartbeats) observe(lease *coordinationv1.Lease) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.observeLocked(ctx, lease)
+	return h.observeLocked(lease)
 }
 
-func (h *heartbeats) observeLocked(ctx context.Context, lease *coordinationv1.Lease) bool {
+func (h *heartbeats) observeLocked(lease *coordinationv1.Lease) bool {
 	key := client.ObjectKeyFromObject(lease)
 	p, known := h.hosts[key]
 	if !known {
@@ -67,33 +67,32 @@ func (h *heartbeats) observeLocked(ctx context.Context, lease *coordinationv1.Le
 	}
 	revived := !p.alive
 	p.renewTime = renewed
-	h.beat(ctx, key, p)
+	h.beat(key, p)
 	return revived
 }
 
-func (h *heartbeats) beat(ctx context.Context, key client.ObjectKey, p *pulse) {
+func (h *heartbeats) beat(key client.ObjectKey, p *pulse) {
 	p.alive = true
 	if p.timer != nil {
 		p.timer.Stop()
 	}
 	renewed := p.renewTime
-	ctx = context.WithoutCancel(ctx)
-	p.timer = h.clock.AfterFunc(h.timeout, func() { go h.expire(ctx, key, renewed) })
+	p.timer = h.clock.AfterFunc(h.timeout, func() { go h.expire(key, renewed) })
 }
 
-func (h *heartbeats) expire(ctx context.Context, key client.ObjectKey, renewed time.Time) {
-	ctx, cancel := context.WithTimeout(ctx, h.timeout)
+func (h *heartbeats) expire(key client.ObjectKey, renewed time.Time) {
+	ctx, cancel := context.WithTimeout(context.Background(), h.timeout)
 	defer cancel()
 	var lease coordinationv1.Lease
 	outage := client.IgnoreNotFound(h.live.Get(ctx, key, &lease)) != nil
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.observeLocked(ctx, &lease)
+	h.observeLocked(&lease)
 	switch p := h.hosts[key]; {
 	case p == nil || !p.renewTime.Equal(renewed):
 	case outage:
-		h.beat(ctx, key, p)
+		h.beat(key, p)
 	default:
 		p.alive = false
 		h.changed(key)

@@ -55,28 +55,28 @@ var _ = Describe("A host's liveness", func() {
 		h = &heartbeats{clock: clock, timeout: timeout, live: api, hosts: map[client.ObjectKey]*pulse{}, changed: func(key client.ObjectKey) { changed <- key }}
 	})
 
-	It("runs on our clock, whatever the host's says, and a heartbeat wakes nobody", func(ctx context.Context) {
-		Expect(h.alive(ctx, renewed(time.Hour), false)).To(BeFalse())
+	It("runs on our clock, whatever the host's says, and a heartbeat wakes nobody", func() {
+		Expect(h.alive(renewed(time.Hour), false)).To(BeFalse())
 		clock.Step(time.Second)
-		Expect(h.observe(ctx, renewed(time.Hour))).To(BeTrue(), "it has come to life")
+		Expect(h.observe(renewed(time.Hour))).To(BeTrue(), "it has come to life")
 		clock.Step(timeout - time.Second)
-		Expect(h.observe(ctx, renewed(time.Hour))).To(BeFalse())
+		Expect(h.observe(renewed(time.Hour))).To(BeFalse())
 		clock.Step(timeout - time.Second)
-		Expect(h.alive(ctx, api.lease, true)).To(BeTrue())
+		Expect(h.alive(api.lease, true)).To(BeTrue())
 		clock.Step(time.Second)
 		Eventually(changed).Should(Receive())
-		Expect(h.alive(ctx, api.lease, true)).To(BeFalse())
+		Expect(h.alive(api.lease, true)).To(BeFalse())
 	})
 
-	It("has a full period of grace after our restart, if the host was alive", func(ctx context.Context) {
-		Expect(h.alive(ctx, renewed(time.Hour), true)).To(BeTrue())
+	It("has a full period of grace after our restart, if the host was alive", func() {
+		Expect(h.alive(renewed(time.Hour), true)).To(BeTrue())
 		clock.Step(timeout)
 		Eventually(changed).Should(Receive())
 	})
 
 	DescribeTable("does not end", func(ctx context.Context, meanwhile func()) {
 		seen := renewed(0)
-		Expect(h.alive(ctx, seen, false)).To(BeTrue())
+		Expect(h.alive(seen, false)).To(BeTrue())
 		clock.Step(time.Minute)
 		meanwhile()
 		clock.Step(time.Minute)

@@ -67,7 +67,7 @@ func (r *reconciler) Reconcile(ctx context.Context, host *infrav1.ByoHost) (ctrl
 	if err != nil {
 		return ctrl.Result{}, fmt.Errorf("reading the host's Lease: %w", err)
 	}
-	s := &scope{host: host, alive: isLeaseOf(host, lease) && r.heartbeats.alive(ctx, lease, placement.Alive(host))}
+	s := &scope{host: host, alive: isLeaseOf(host, lease) && r.heartbeats.alive(lease, placement.Alive(host))}
 	// The labels come before the status that makes the host claimable.
 	if err := write.Object(ctx, r.client, host, func() { upkeep(host) }); err != nil {
 		return ctrl.Result{}, err

@@ -89,7 +89,7 @@ func (r *reconciler) leaseEvents() handler.Funcs {
 	observe := func(ctx context.Context, object client.Object, q queue) {
 		lease, _ := object.(*coordinationv1.Lease)
 		key := client.ObjectKeyFromObject(lease)
-		if r.heartbeats.observe(ctx, lease) && !apierrors.IsNotFound(r.client.Get(ctx, key, &infrav1.ByoHost{})) {
+		if r.heartbeats.observe(lease) && !apierrors.IsNotFound(r.client.Get(ctx, key, &infrav1.ByoHost{})) {
 			q.Add(ctrl.Request{NamespacedName: key})
 		}
 	}

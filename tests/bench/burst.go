@@ -7,10 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	toolswatch "k8s.io/client-go/tools/watch"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,7 +43,7 @@ func (f *fleet) burst(ctx context.Context, prefix string, count int) (burst, err
 	if err := errors.Join(err, f.awaitQuiet(ctx)); err != nil {
 		return burst{}, err
 	}
-	before, err := f.managerCPU()
+	before, err := cpuTime(f.Lab.Manager.PID())
 	if err != nil {
 		return burst{}, err
 	}
@@ -50,7 +52,7 @@ func (f *fleet) burst(ctx context.Context, prefix string, count int) (burst, err
 		byoMachine.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(machines[i], clusterv1.GroupVersion.WithKind("Machine"))}
 		return f.Lab.Client.Create(ctx, byoMachine)
 	})
-	after, cpuErr := f.managerCPU()
+	after, cpuErr := cpuTime(f.Lab.Manager.PID())
 	result.cpuPerClaim = (after - before) / time.Duration(count)
 	return result, errors.Join(err, cpuErr)
 }
@@ -70,7 +72,11 @@ func (f *fleet) timeClaims(ctx context.Context, prefix string, count int, untilO
 	if err := f.Lab.Client.List(ctx, &now, client.Limit(1)); err != nil {
 		return result, err
 	}
-	writes, err := f.Lab.Client.Watch(ctx, &infrav1.ByoHostList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: now.ResourceVersion}})
+	writes, err := toolswatch.NewRetryWatcherWithContext(ctx, now.ResourceVersion, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return f.Lab.Client.Watch(ctx, &infrav1.ByoHostList{}, &client.ListOptions{Raw: &options})
+		},
+	})
 	if err != nil {
 		return result, err
 	}
@@ -103,23 +109,4 @@ func (f *fleet) timeClaims(ctx context.Context, prefix string, count int, untilO
 		}
 	}
 	return result, errors.Join(jobs.Wait(), fmt.Errorf("the watch of hosts ended at %d claims and %d join Secrets", claimed.Len(), offered.Len()))
-}
-
-func (f *fleet) managerCPU() (time.Duration, error) {
-	process, err := procfs.NewProc(f.Lab.Manager.PID())
-	if err != nil {
-		return 0, err
-	}
-	stat, err := process.Stat()
-	return time.Duration(stat.CPUTime() * float64(time.Second)), err
-}
-
-// managerPeak is the most that the manager has had resident since it started.
-func (f *fleet) managerPeak() (uint64, error) {
-	process, err := procfs.NewProc(f.Lab.Manager.PID())
-	if err != nil {
-		return 0, err
-	}
-	status, err := process.NewStatus()
-	return status.VmHWM, err
 }

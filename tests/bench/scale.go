@@ -34,7 +34,7 @@ func measureFleets(ctx context.Context, results *table) error {
 		if err := errors.Join(f.Lab.StartManager(ctx), f.awaitQuiet(ctx)); err != nil {
 			return err
 		}
-		return errors.Join(f.measureAdmission(ctx, results), f.measureRecomputing(ctx, results))
+		return errors.Join(f.measureAdmission(ctx, results), f.measureRecomputing(ctx, results), f.measureHeartbeats(ctx, results))
 	})
 }
 
@@ -53,7 +53,8 @@ func (f *fleet) measureClaims(ctx context.Context, small burst, results *table) 
 	if err != nil {
 		return err
 	}
-	peak, err := f.managerPeak()
+	progress("claimed in %s, offered in %s", seconds(large.claimed), seconds(large.offered))
+	peak, err := peakMemory(f.Lab.Manager.PID())
 	if err != nil {
 		return err
 	}

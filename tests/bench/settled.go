@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -47,17 +46,6 @@ func measureSettled(ctx context.Context, results *table) error {
 			return err
 		}
 		return s.listen(ctx, results)
-	})
-}
-
-func (s *stage) awaitStates(ctx context.Context, wanted map[infrav1.HostState]int) error {
-	return await(ctx, fmt.Sprint("hosts to be ", wanted), 200*time.Millisecond, func(ctx context.Context) (bool, error) {
-		hosts, err := s.Hosts(ctx)
-		states := map[infrav1.HostState]int{}
-		for _, host := range hosts {
-			states[host.Status.State]++
-		}
-		return maps.Equal(states, wanted), err
 	})
 }
 

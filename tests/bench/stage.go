@@ -6,7 +6,9 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +17,7 @@ import (
 
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 )
@@ -111,5 +114,16 @@ func (s *stage) awaitQuiet(ctx context.Context) error {
 		quiet := now > 0 && now == last
 		last = now
 		return quiet, err
+	})
+}
+
+func (s *stage) awaitStates(ctx context.Context, wanted map[infrav1.HostState]int) error {
+	return await(ctx, fmt.Sprint("hosts to be ", wanted), 200*time.Millisecond, func(ctx context.Context) (bool, error) {
+		hosts, err := s.Hosts(ctx)
+		states := map[infrav1.HostState]int{}
+		for _, host := range hosts {
+			states[host.Status.State]++
+		}
+		return maps.Equal(states, wanted), err
 	})
 }

@@ -48,6 +48,9 @@ func (c *Cluster) startAPI(ctx context.Context) (err error) {
 	return c.startAPIServer(ctx)
 }
 
+// APIServerPID is the API server's process ID.
+func (c *Cluster) APIServerPID() int { return c.apiServer.PID() }
+
 // RestartAPIServer kills the API server, and waits until another is ready at its address.
 func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 	c.apiServer.Kill()
