@@ -45,7 +45,7 @@ func (e exam) whyNoHost(group *survey.Group) string {
 	if err != nil {
 		return err.Error()
 	}
-	return placement.Refuse(demand.For(group.Template.Spec), pools.NewRoster(e.Hosts).Hosts(group.Namespace)).String()
+	return pools.NewRoster(e.Hosts).Refusal(group.Namespace, demand.For(group.Template.Spec))
 }
 
 func (e exam) enrolFor(group *survey.Group) string {

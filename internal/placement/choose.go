@@ -20,7 +20,7 @@ func Refuse(demand Demand, hosts []*infrav1.ByoHost) Refusal {
 }
 
 func (d Demand) passOver(host *infrav1.ByoHost) Reason {
-	if !d.Selects(host) {
+	if !d.selects(host) {
 		return notSelected
 	}
 	if reason := Standing(host); reason != available {

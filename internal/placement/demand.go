@@ -90,14 +90,16 @@ func (d *Demand) require(name corev1.ResourceName, amount resource.Quantity, tol
 	})
 }
 
-// Selects reports whether the host is in the machine's pool.
-func (d Demand) Selects(host *infrav1.ByoHost) bool {
+// Selector matches the hosts of the machine's pool.
+func (d Demand) Selector() labels.Selector { return d.selector }
+
+func (d Demand) selects(host *infrav1.ByoHost) bool {
 	return d.selector.Matches(labels.Set(host.Labels))
 }
 
 // Fits reports whether the host would do, were it free.
 func (d Demand) Fits(host *infrav1.ByoHost) bool {
-	return d.Selects(host) && d.shortfall(host) == available
+	return d.selects(host) && d.shortfall(host) == available
 }
 
 func (d Demand) shortfall(host *infrav1.ByoHost) Reason {

@@ -32,9 +32,7 @@ func Of(roster *Roster, template *infrav1.ByoMachineTemplate) Pool {
 	selector, fault := selectorOf(template)
 	pool := Pool{Fault: fault, config: template.Spec.Template.Spec}
 	if fault == nil {
-		pool.Hosts = roster.filter(func(host *infrav1.ByoHost) bool {
-			return reaches(template.Namespace, host) && selector.Matches(labels.Set(host.Labels))
-		})
+		pool.Hosts = roster.Hosts(template.Namespace, selector)
 		slices.SortFunc(pool.Hosts, func(a, b *infrav1.ByoHost) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	return pool
@@ -104,7 +102,7 @@ func inPool(template *infrav1.ByoMachineTemplate, host *infrav1.ByoHost) bool {
 		return false
 	}
 	selector, err := selectorOf(template)
-	return err == nil && reaches(template.Namespace, host) && selector.Matches(labels.Set(host.Labels))
+	return err == nil && selects(template.Namespace, selector, host)
 }
 
 func selectorOf(template *infrav1.ByoMachineTemplate) (labels.Selector, error) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -20,11 +22,11 @@ const maxShortlists = 4096
 type Roster struct {
 	mu         sync.Mutex
 	seats      map[client.ObjectKey]*seat
+	seating    seating
 	shortlists map[shortlistKey]*shortlist
+	// refusals hold until placement's verdict on any host changes.
+	refusals map[shortlistKey]string
 }
-
-// A seat holds a host's latest version, so that a change of standing touches no shortlist.
-type seat struct{ host *infrav1.ByoHost }
 
 type shortlistKey struct{ namespace, demand string }
 
@@ -40,39 +42,46 @@ type shortlist struct {
 
 // NewRoster returns a roster of these hosts.
 func NewRoster(hosts []infrav1.ByoHost) *Roster {
-	r := &Roster{seats: map[client.ObjectKey]*seat{}, shortlists: map[shortlistKey]*shortlist{}}
+	r := &Roster{
+		seats:      map[client.ObjectKey]*seat{},
+		seating:    seating{all: sets.New[*seat](), byLabel: map[string]map[string]sets.Set[*seat]{}},
+		shortlists: map[shortlistKey]*shortlist{},
+		refusals:   map[shortlistKey]string{},
+	}
 	for i := range hosts {
 		r.Store(&hosts[i])
 	}
 	return r
 }
 
-// Hosts returns the hosts that machines in a namespace may claim: its own, and the shared ones.
-func (r *Roster) Hosts(namespace string) []*infrav1.ByoHost {
-	return r.filter(func(host *infrav1.ByoHost) bool { return reaches(namespace, host) })
-}
-
-func (r *Roster) filter(keep func(*infrav1.ByoHost) bool) (hosts []*infrav1.ByoHost) {
+// Hosts returns, in no order, those that a selector matches of a namespace's own hosts and the shared ones.
+func (r *Roster) Hosts(namespace string, selector labels.Selector) []*infrav1.ByoHost {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, s := range r.seats {
-		if keep(s.host) {
-			hosts = append(hosts, s.host)
-		}
-	}
-	return hosts
+	return hostsOf(r.seating.selected(namespace, selector))
 }
 
-// Best returns the best host that fits a demand and is accepted, or nil. One call runs at a time.
+// Best returns the best free host that fits a demand and is accepted, or nil.
 func (r *Roster) Best(namespace string, demand placement.Demand, accept func(*infrav1.ByoHost) bool) *infrav1.ByoHost {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range r.shortlist(namespace, demand).seats {
-		if accept(s.host) {
+		if s.free && accept(s.host) {
 			return s.host
 		}
 	}
 	return nil
+}
+
+// Refusal words why Best has no host.
+func (r *Roster) Refusal(namespace string, demand placement.Demand) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	key := shortlistKey{namespace, demand.Key()}
+	if r.refusals[key] == "" {
+		r.refusals[key] = placement.Refuse(demand, hostsOf(r.seating.selected(namespace, labels.Everything()))).String()
+	}
+	return r.refusals[key]
 }
 
 // Measure is capacity.OfHosts for the hosts that fit a demand.
@@ -81,14 +90,35 @@ func (r *Roster) Measure(namespace string, demand placement.Demand) (capacity.Fi
 	defer r.mu.Unlock()
 	list := r.shortlist(namespace, demand)
 	if list.figures == nil {
-		hosts := make([]*infrav1.ByoHost, len(list.seats))
-		for i, s := range list.seats {
-			hosts[i] = s.host
-		}
 		list.figures = &capacity.Figures{}
-		*list.figures, list.measured = capacity.OfHosts(hosts)
+		*list.figures, list.measured = capacity.OfHosts(hostsOf(list.seats))
 	}
 	return *list.figures, list.measured
+}
+
+// obtainable names the hosts that fit a demand, and are free or on their way back.
+func (r *Roster) obtainable(namespace string, demand placement.Demand) (names []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range r.shortlist(namespace, demand).seats {
+		if s.free || s.returning {
+			names = append(names, s.host.Name)
+		}
+	}
+	return names
+}
+
+// holders returns the ByoMachines that hold a host, and whether any host is shared.
+func (r *Roster) holders() (holders sets.Set[client.ObjectKey], shared bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	holders = sets.New[client.ObjectKey]()
+	for s := range r.seating.all {
+		if s.holder.Name != "" {
+			holders.Insert(s.holder)
+		}
+	}
+	return holders, r.seating.labelled(infrav1.SharedLabel, "true").Len() > 0
 }
 
 func (r *Roster) shortlist(namespace string, demand placement.Demand) *shortlist {
@@ -96,18 +126,13 @@ func (r *Roster) shortlist(namespace string, demand placement.Demand) *shortlist
 	if list := r.shortlists[key]; list != nil {
 		return list
 	}
-	list := &shortlist{namespace: namespace, demand: demand}
-	for _, s := range r.seats {
-		if list.selects(s.host) && demand.Fits(s.host) {
-			list.seats = append(list.seats, s)
-		}
-	}
-	slices.SortFunc(list.seats, func(a, b *seat) int { return placement.Compare(a.host, b.host) })
+	seats := slices.DeleteFunc(r.seating.selected(namespace, demand.Selector()), func(s *seat) bool { return !demand.Fits(s.host) })
+	slices.SortFunc(seats, byRank)
 	if len(r.shortlists) == maxShortlists {
 		clear(r.shortlists)
 	}
-	r.shortlists[key] = list
-	return list
+	r.shortlists[key] = &shortlist{namespace: namespace, demand: demand, seats: seats}
+	return r.shortlists[key]
 }
 
 // Store adds a host, or replaces its earlier version.
@@ -133,30 +158,29 @@ func (r *Roster) Remove(key client.ObjectKey) {
 
 func (r *Roster) reseat(s *seat, host *infrav1.ByoHost) {
 	change := Change{Before: s.host, After: host}
-	var moved []*shortlist
-	if offerChanged := change.Offer(); offerChanged || change.labels() {
-		for _, list := range r.shortlists {
-			if change.concerns(list.selects, offerChanged) {
-				moved = append(moved, list)
-			}
+	r.seating.put(s, host)
+	if !change.Verdict() {
+		return
+	}
+	clear(r.refusals)
+	offerChanged := change.Offer()
+	if !offerChanged && !change.labels() {
+		return
+	}
+	for _, list := range r.shortlists {
+		if !change.concerns(list.selects, offerChanged) {
+			continue
 		}
-	}
-	for _, list := range moved {
 		list.seats, list.figures = slices.DeleteFunc(list.seats, func(other *seat) bool { return other == s }), nil
-	}
-	s.host = host
-	for _, list := range moved {
 		if host != nil && list.selects(host) && list.demand.Fits(host) {
-			at, _ := slices.BinarySearchFunc(list.seats, s, func(a, b *seat) int { return placement.Compare(a.host, b.host) })
+			at, _ := slices.BinarySearchFunc(list.seats, s, byRank)
 			list.seats = slices.Insert(list.seats, at, s)
 		}
 	}
 }
 
 func (l *shortlist) selects(host *infrav1.ByoHost) bool {
-	return reaches(l.namespace, host) && l.demand.Selects(host)
+	return selects(l.namespace, l.demand.Selector(), host)
 }
 
-func reaches(namespace string, host *infrav1.ByoHost) bool {
-	return host.Namespace == namespace || host.Shared()
-}
+func byRank(a, b *seat) int { return placement.Compare(a.host, b.host) }

@@ -96,16 +96,21 @@ func TestRosterAnswersAsAFullScanWould(t *testing.T) {
 }
 
 func expectFullScan(t *rapid.T, roster *pools.Roster, hosts map[string]*infrav1.ByoHost, demand placement.Demand) {
-	fitting := slices.DeleteFunc(slices.SortedFunc(maps.Values(hosts), placement.Compare), func(host *infrav1.ByoHost) bool {
-		return host.Namespace != "default" && !host.Shared() || !demand.Fits(host)
+	reached := slices.DeleteFunc(slices.SortedFunc(maps.Values(hosts), placement.Compare), func(host *infrav1.ByoHost) bool {
+		return host.Namespace != "default" && !host.Shared()
 	})
+	if want, got := placement.Refuse(demand, reached).String(), roster.Refusal("default", demand); got != want {
+		t.Fatalf("the refusal of %s is %q, not %q", demand.Key(), got, want)
+	}
+	fitting := slices.DeleteFunc(reached, func(host *infrav1.ByoHost) bool { return !demand.Fits(host) })
+	free := slices.DeleteFunc(slices.Clone(fitting), func(host *infrav1.ByoHost) bool { return !placement.Free(host) })
 	var offered []*infrav1.ByoHost
 	roster.Best("default", demand, func(host *infrav1.ByoHost) bool {
 		offered = append(offered, host)
 		return false
 	})
-	if !slices.Equal(fitting, offered) {
-		t.Fatalf("the hosts for %s differ: %s", demand.Key(), cmp.Diff(fitting, offered))
+	if !slices.Equal(free, offered) {
+		t.Fatalf("the hosts for %s differ: %s", demand.Key(), cmp.Diff(free, offered))
 	}
 	want, _ := capacity.OfHosts(fitting)
 	if got, _ := roster.Measure("default", demand); got != want {

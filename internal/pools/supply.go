@@ -3,7 +3,6 @@ package pools
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -58,7 +57,7 @@ func membership(machine *infrav1.ByoMachine) (member, bool) {
 // market is who has a host, who waits for one, and which are to be had.
 type market struct {
 	scope         client.InNamespace
-	available     []*infrav1.ByoHost
+	roster        *Roster
 	held, waiting map[member]int32
 	// loners wait for a host and are in no group, as a control plane's machines are.
 	loners []*infrav1.ByoMachine
@@ -66,25 +65,16 @@ type market struct {
 
 // gatherMarket looks beyond the namespace only where there are shared hosts, which any other may want.
 func gatherMarket(ctx context.Context, reader client.Reader, roster *Roster, namespace string) (*market, error) {
-	m := &market{scope: client.InNamespace(namespace), held: map[member]int32{}, waiting: map[member]int32{}}
-	hosts := roster.Hosts(namespace)
-	if slices.ContainsFunc(hosts, (*infrav1.ByoHost).Shared) {
-		m.scope, hosts = metav1.NamespaceAll, roster.filter(func(*infrav1.ByoHost) bool { return true })
+	m := &market{roster: roster, scope: client.InNamespace(namespace), held: map[member]int32{}, waiting: map[member]int32{}}
+	// Who holds a host is read off the hosts, so that one being claimed is never both gone from the
+	// supply and still wanted.
+	holders, shared := roster.holders()
+	if shared {
+		m.scope = metav1.NamespaceAll
 	}
 	var machines infrav1.ByoMachineList
 	if err := reader.List(ctx, &machines, m.scope, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing ByoMachines: %w", err)
-	}
-	// Who holds a host is read off the hosts, so that one being claimed is never both gone from the
-	// supply and still wanted.
-	holders := sets.New[client.ObjectKey]()
-	for _, host := range hosts {
-		switch {
-		case placement.Free(host) || placement.Returning(host):
-			m.available = append(m.available, host)
-		case host.Spec.Claim != nil && !host.Releasing():
-			holders.Insert(client.ObjectKey{Namespace: host.Spec.Claim.Namespace, Name: host.Spec.Claim.ByoMachine})
-		}
 	}
 	for i := range machines.Items {
 		m.count(&machines.Items[i], holders)
@@ -130,27 +120,21 @@ func (m *market) rivalsOf(ctx context.Context, reader client.Reader, group *node
 		}
 	}
 	for _, machine := range m.loners {
-		pool := m.pool(machine.Namespace, machine.Spec.ByoMachineConfig)
-		rivals = append(rivals, nodegroup.Rival{Wants: 1, Hosts: names(pool.Fitting(capacity.Node{}))})
+		hosts := m.obtainable(machine.Namespace, machine.Spec.ByoMachineConfig, capacity.Node{}, clusterv1.MachineSpec{})
+		rivals = append(rivals, nodegroup.Rival{Wants: 1, Hosts: hosts})
 	}
 	return rivals, nil
 }
 
 // openTo names the available hosts that placement would give to the group's Machines.
 func (m *market) openTo(group *nodegroup.Group, sources nodegroup.Sources) []string {
-	pool := m.pool(group.Namespace, sources.Byo.Spec.Template.Spec)
-	return names(pool.For(group).Fitting(nodegroup.Promise(group, sources)))
+	return m.obtainable(group.Namespace, sources.Byo.Spec.Template.Spec, nodegroup.Promise(group, sources), group.Template.Spec)
 }
 
-func (m *market) pool(namespace string, config infrav1.ByoMachineConfig) Pool {
-	outOfReach := func(host *infrav1.ByoHost) bool { return !reaches(namespace, host) }
-	return Pool{Hosts: slices.DeleteFunc(slices.Clone(m.available), outOfReach), config: config}
-}
-
-func names(hosts []*infrav1.ByoHost) []string {
-	names := make([]string, 0, len(hosts))
-	for _, host := range hosts {
-		names = append(names, host.Name)
+func (m *market) obtainable(namespace string, config infrav1.ByoMachineConfig, promise capacity.Node, machine clusterv1.MachineSpec) []string {
+	demand, err := placement.NewDemand(config, promise)
+	if err != nil {
+		return nil
 	}
-	return names
+	return m.roster.obtainable(namespace, demand.For(machine))
 }

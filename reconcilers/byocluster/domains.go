@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -25,7 +26,7 @@ func (r *reconciler) failureDomains(ctx context.Context, namespace string) ([]cl
 		return nil, err
 	}
 	zones := sets.New[string]()
-	for _, host := range roster.Hosts(namespace) {
+	for _, host := range roster.Hosts(namespace, labels.Everything()) {
 		zones.Insert(host.Labels[corev1.LabelTopologyZone])
 	}
 	var domains []clusterv1.FailureDomain

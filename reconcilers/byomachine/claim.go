@@ -112,14 +112,13 @@ func (r *reconciler) choose(s *scope, roster *pools.Roster, demand placement.Dem
 	}
 	contested := false
 	host := roster.Best(s.byoMachine.Namespace, demand, func(host *infrav1.ByoHost) bool {
-		free := placement.Free(host)
-		contested = contested || free
-		return free && r.reservations.reserve(host)
+		contested = true
+		return r.reservations.reserve(host)
 	})
 	if host != nil {
 		return host.DeepCopy(), nil
 	}
-	none := wait{reason: infrav1.HostsUnavailableReason, message: placement.Refuse(demand, roster.Hosts(s.byoMachine.Namespace)).String()}
+	none := wait{reason: infrav1.HostsUnavailableReason, message: roster.Refusal(s.byoMachine.Namespace, demand)}
 	if contested {
 		none.retry = time.Second // A reservation that lapses sends no event.
 	}

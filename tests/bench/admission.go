@@ -27,9 +27,12 @@ const (
 
 var webhookSets = []string{ours, idle, noneAtAll}
 
-// measureAdmission needs a manager that has answered no request yet.
+// measureAdmission needs a manager that has answered no request yet. Heartbeats stop meanwhile: on a small
+// machine, a handler would be timed waiting for a core.
 func (f *fleet) measureAdmission(ctx context.Context, results *table) error {
 	progress("updating groups")
+	f.silent.Store(true)
+	defer f.silent.Store(false)
 	server, err := f.Lab.ServeWebhook(func(context.Context, admission.Request) admission.Response { return admission.Allowed("") })
 	if err != nil {
 		return err

@@ -34,6 +34,8 @@ type fleet struct {
 	renewals atomic.Int64
 	// asHosts has each Lease renewed under its host's identity, and not the administrator's.
 	asHosts atomic.Bool
+	// silent holds the renewals back. Hosts outlive that, by a longer timeout.
+	silent atomic.Bool
 }
 
 func hostName(i int) string { return fmt.Sprintf("host-%04d", i) }
@@ -46,7 +48,8 @@ func rackOf(host int) map[string]string {
 
 // withFleet runs a measurement over live hosts, with Cluster API's controllers off.
 func withFleet(ctx context.Context, size int, measure func(*fleet) error) error {
-	return onStage(ctx, fmt.Sprint(size, "-hosts"), lab.Options{IdleClusterAPI: true}, func(s *stage) (err error) {
+	options := lab.Options{IdleClusterAPI: true, ManagerArgs: []string{"--host-heartbeat-timeout=10m"}}
+	return onStage(ctx, fmt.Sprint(size, "-hosts"), options, func(s *stage) (err error) {
 		f := &fleet{stage: s, size: size}
 		if f.leases, err = coordinationclient.NewForConfig(s.Lab.Config); err != nil {
 			return err

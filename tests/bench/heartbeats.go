@@ -21,7 +21,7 @@ func (f *fleet) beat(ctx context.Context, requests *sync.WaitGroup) {
 	start, spacing := time.Now(), heartbeatInterval/time.Duration(f.size)
 	for n := 0; sleep(ctx, time.Until(start.Add(time.Duration(n)*spacing))) == nil; n++ {
 		requests.Go(func() {
-			if f.renew(ctx, n%f.size) == nil {
+			if !f.silent.Load() && f.renew(ctx, n%f.size) == nil {
 				f.renewals.Add(1)
 			}
 		})

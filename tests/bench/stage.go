@@ -45,7 +45,7 @@ func onStage(ctx context.Context, name string, options lab.Options, measure func
 	if err := os.WriteFile(policy, auditPolicy, 0o600); err != nil {
 		return err
 	}
-	options.Dir, options.ManagerArgs = filepath.Join(dir, "lab"), strings.Fields(*managerArgs)
+	options.Dir, options.ManagerArgs = filepath.Join(dir, "lab"), append(options.ManagerArgs, strings.Fields(*managerArgs)...)
 	options.APIServerArgs = []string{"--audit-policy-file=" + policy, "--audit-log-path=" + s.auditLog, "--audit-log-maxsize=10000"}
 	progress("%s: starting a lab", name)
 	l, err := lab.Start(ctx, options)
