@@ -27,6 +27,8 @@ type Options struct {
 
 	// Manifests are files or folders to apply before any controller starts, such as another provider's CRDs.
 	Manifests []string
+	// Lean, if set, trims the CRDs of Cluster API and Fromzero.
+	Lean *Lean
 	// FeatureGates are Cluster API's, as "Name=true". MachinePool and ClusterTopology are on already.
 	// ReconcilerRateLimiting is off: it makes each object wait a second between two of its steps.
 	FeatureGates []string

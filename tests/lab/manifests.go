@@ -1,73 +1,28 @@
 package lab
 
 import (
-	"bufio"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/netip"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime/serializer/json"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
-	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
 )
-
-// kustomize builds a module's kustomization, less the objects of cert-manager,
-// whose work the lab's own authority does.
-func kustomize(ctx context.Context, moduleDir, kustomization string) ([]client.Object, error) {
-	kubectl, err := tools.Kubectl.Path(ctx)
-	if err != nil {
-		return nil, err
-	}
-	manifests, _, err := process.Output(exec.CommandContext(ctx, kubectl, "kustomize", filepath.Join(moduleDir, kustomization)))
-	if err != nil {
-		return nil, err
-	}
-
-	var objects []client.Object
-	documents := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(manifests)))
-	decoder := json.NewSerializerWithOptions(json.DefaultMetaFactory, Scheme, Scheme, json.SerializerOptions{Yaml: true, Strict: true})
-	for {
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
-			return objects, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("reading %s: %w", kustomization, err)
-		}
-		decoded, kind, err := decoder.Decode(document, nil, nil)
-		if kind != nil && kind.Group == "cert-manager.io" {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("decoding %s: %w", kustomization, err)
-		}
-		object, ok := decoded.(client.Object)
-		if !ok {
-			return nil, fmt.Errorf("%s holds a %s, which cannot be created", kustomization, kind.Kind)
-		}
-		objects = append(objects, object)
-	}
-}
 
 // install creates a controller's objects. A process stands in for its Deployment,
 // so calls to its webhook Service are sent to that process's address.
-func (c *Cluster) install(ctx context.Context, objects []client.Object, webhooks netip.AddrPort) error {
+func (l *Lab) install(ctx context.Context, objects []client.Object, webhooks netip.AddrPort) error {
 	url := func(path *string) *string { return new("https://" + webhooks.String() + ptr.Deref(path, "")) }
 	redirect := func(config *admissionregistrationv1.WebhookClientConfig) {
-		*config = admissionregistrationv1.WebhookClientConfig{URL: url(config.Service.Path), CABundle: c.CA}
+		*config = admissionregistrationv1.WebhookClientConfig{URL: url(config.Service.Path), CABundle: l.CA}
 	}
 	for _, object := range objects {
 		switch o := object.(type) {
@@ -82,21 +37,45 @@ func (c *Cluster) install(ctx context.Context, objects []client.Object, webhooks
 				redirect(&o.Webhooks[i].ClientConfig)
 			}
 		case *apiextensionsv1.CustomResourceDefinition:
+			if l.opts.Lean != nil {
+				l.opts.Lean.trim(o)
+			}
 			if conversion := o.Spec.Conversion; conversion != nil && conversion.Webhook != nil {
 				config := conversion.Webhook.ClientConfig
-				*config = apiextensionsv1.WebhookClientConfig{URL: url(config.Service.Path), CABundle: c.CA}
+				*config = apiextensionsv1.WebhookClientConfig{URL: url(config.Service.Path), CABundle: l.CA}
 			}
 		}
-		if err := c.Client.Create(ctx, object); err != nil {
+		if err := l.Client.Create(ctx, object); err != nil {
 			return fmt.Errorf("creating %s: %w", object.GetName(), err)
 		}
 	}
 	return nil
 }
 
-// apply applies manifest files as they are.
+// Submit applies manifests on the server's side, as an administrator, at a fraction of the cost of running
+// kubectl. The namespace is for the objects that name none.
+func (c *Cluster) Submit(ctx context.Context, namespace, manifests string) error {
+	documents, err := jsonDocuments(manifests)
+	if err != nil {
+		return err
+	}
+	for _, document := range documents {
+		object := &unstructured.Unstructured{}
+		if err := object.UnmarshalJSON(document); err != nil {
+			return err
+		}
+		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
+		err := c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("lab"), client.ForceOwnership)
+		if err != nil {
+			return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	return nil
+}
+
+// apply applies manifest files as they are. The API server refuses unknown fields without kubectl's help.
 func (c *Cluster) apply(ctx context.Context, paths ...string) error {
-	args := []string{"apply", "--server-side"}
+	args := []string{"apply", "--server-side", "--validate=false"}
 	for _, path := range paths {
 		args = append(args, "--filename", path)
 	}

@@ -2,10 +2,10 @@ package tools
 
 // What installs Fromzero as its users do, and what that needs.
 var (
-	Helm        = Tool{"helm", "HELM", "install-tools", cache}
-	Clusterctl  = Tool{"clusterctl", "CLUSTERCTL", "install-tools", cache}
-	Tilt        = Tool{"tilt", "TILT", "install-tools", cache}
-	CABundle    = Tool{"ca-bundle", "CA_BUNDLE", "install-tools", cache}
-	CertManager = Tool{"cert-manager", "CERT_MANAGER", "install-tools", cache}
+	Helm        = Tool{"helm", "HELM", "install-tools", Cache}
+	Clusterctl  = Tool{"clusterctl", "CLUSTERCTL", "install-tools", Cache}
+	Tilt        = Tool{"tilt", "TILT", "install-tools", Cache}
+	CABundle    = Tool{"ca-bundle", "CA_BUNDLE", "install-tools", Cache}
+	CertManager = Tool{"cert-manager", "CERT_MANAGER", "install-tools", Cache}
 	Release     = Tool{"hack/release", "FROMZERO_RELEASE", "install-tools", bin}
 )

@@ -22,25 +22,27 @@ type Tool struct {
 
 // The Makefile uses the same names and variables.
 var (
-	Etcd              = Tool{"etcd", "ETCD", "lab-tools", cache}
-	APIServer         = Tool{"kube-apiserver", "KUBE_APISERVER", "lab-tools", cache}
-	ControllerManager = Tool{"kube-controller-manager", "KUBE_CONTROLLER_MANAGER", "lab-tools", cache}
-	Scheduler         = Tool{"kube-scheduler", "KUBE_SCHEDULER", "lab-tools", cache}
-	Kubectl           = Tool{"kubectl", "KUBECTL", "lab-tools", cache}
-	ClusterAPI        = Tool{"cluster-api", "CLUSTER_API", "lab-tools", cache}
+	Etcd              = Tool{"etcd", "ETCD", "lab-tools", Cache}
+	APIServer         = Tool{"kube-apiserver", "KUBE_APISERVER", "lab-tools", Cache}
+	ControllerManager = Tool{"kube-controller-manager", "KUBE_CONTROLLER_MANAGER", "lab-tools", Cache}
+	Scheduler         = Tool{"kube-scheduler", "KUBE_SCHEDULER", "lab-tools", Cache}
+	Kubectl           = Tool{"kubectl", "KUBECTL", "lab-tools", Cache}
+	ClusterAPI        = Tool{"cluster-api", "CLUSTER_API", "lab-tools", Cache}
 
-	Kubelet    = Tool{"kubelet", "KUBELET", "host-tools", cache}
-	Kubeadm    = Tool{"kubeadm", "KUBEADM", "host-tools", cache}
-	KubeProxy  = Tool{"kube-proxy", "KUBE_PROXY", "host-tools", cache}
-	CNIPlugins = Tool{"cni-plugins", "CNI_PLUGINS", "host-tools", cache}
-	HostRootFS = Tool{"rootfs", "HOST_ROOTFS", "host-tools", cache}
+	Kubelet    = Tool{"kubelet", "KUBELET", "host-tools", Cache}
+	Kubeadm    = Tool{"kubeadm", "KUBEADM", "host-tools", Cache}
+	KubeProxy  = Tool{"kube-proxy", "KUBE_PROXY", "host-tools", Cache}
+	CNIPlugins = Tool{"cni-plugins", "CNI_PLUGINS", "host-tools", Cache}
+	HostRootFS = Tool{"rootfs", "HOST_ROOTFS", "host-tools", Cache}
 
-	KubeadmBootstrap    = Tool{"kubeadm-bootstrap", "KUBEADM_BOOTSTRAP", "host-tools", cache}
-	KubeadmControlPlane = Tool{"kubeadm-control-plane", "KUBEADM_CONTROL_PLANE", "host-tools", cache}
+	KubeadmBootstrap    = Tool{"kubeadm-bootstrap", "KUBEADM_BOOTSTRAP", "host-tools", Cache}
+	KubeadmControlPlane = Tool{"kubeadm-control-plane", "KUBEADM_CONTROL_PLANE", "host-tools", Cache}
 
-	Manager      = Tool{"manager", "FROMZERO_MANAGER", "build", bin}
-	HostAgent    = Tool{"byoh-hostagent", "FROMZERO_HOSTAGENT", "build", bin}
-	DevicePlugin = Tool{"tests/deviceplugin", "FROMZERO_DEVICEPLUGIN", "host-tools", bin}
+	Manager        = Tool{"manager", "FROMZERO_MANAGER", "build", bin}
+	HostAgent      = Tool{"byoh-hostagent", "FROMZERO_HOSTAGENT", "build", bin}
+	Plugin         = Tool{"kubectl-fromzero", "FROMZERO_PLUGIN", "build", bin}
+	VCloudProvider = Tool{"vcloud-provider", "FROMZERO_VCLOUD_PROVIDER", "build", bin}
+	DevicePlugin   = Tool{"tests/deviceplugin", "FROMZERO_DEVICEPLUGIN", "host-tools", bin}
 
 	// Autoscaler is only ever the user's own: make does not provide it.
 	Autoscaler = Tool{name: "cluster-autoscaler", variable: "CLUSTER_AUTOSCALER"}
@@ -102,7 +104,8 @@ func ModuleDir(ctx context.Context, module string) (string, error) {
 	return strings.TrimSpace(dir), err
 }
 
-func cache(context.Context) (string, error) {
+// Cache returns the folder that make installs the tools in.
+func Cache(context.Context) (string, error) {
 	dir, err := os.UserCacheDir()
 	return filepath.Join(dir, "fromzero", "tools"), err
 }
