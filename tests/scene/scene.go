@@ -8,10 +8,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -69,7 +71,7 @@ func New(ctx context.Context, l *lab.Lab, options Options) (*Scene, error) {
 	if err := l.CreateKubeconfigSecret(ctx, s.Key(ClusterName), s.Workload); err != nil {
 		return nil, err
 	}
-	if _, err := s.Kubectl(ctx, "apply", "-f", l.Example("existing-cluster.yaml")); err != nil {
+	if err := s.SubmitExample(ctx, "existing-cluster.yaml"); err != nil {
 		return nil, err
 	}
 	_, err := l.AwaitConnected(ctx, s.Key(ClusterName))
@@ -115,26 +117,40 @@ func (s *Scene) Apply(ctx context.Context, manifests string) (string, error) {
 	return warnings, err
 }
 
+// SubmitExample applies a file of the examples folder, without kubectl.
+func (s *Scene) SubmitExample(ctx context.Context, name string) error {
+	manifests, err := os.ReadFile(s.Lab.Example(name))
+	if err != nil {
+		return err
+	}
+	return s.Lab.Submit(ctx, s.Namespace, string(manifests))
+}
+
 // Enrolment applies a BootstrapKubeconfig and exports the file that hosts enrol with. Each extra line
 // goes into its spec.
 func (s *Scene) Enrolment(ctx context.Context, extraSpec ...string) ([]byte, error) {
 	manifest := fmt.Sprintf("apiVersion: %s\nkind: BootstrapKubeconfig\nmetadata:\n  name: %s\nspec:\n  apiserver: %q\n  certificate-authority-data: %q\n",
 		infrav1.GroupVersion, EnrolmentName, s.Lab.Server, base64.StdEncoding.EncodeToString(s.Lab.CA))
-	if _, err := s.Apply(ctx, manifest+"  "+strings.Join(extraSpec, "\n  ")); err != nil {
+	if err := s.Lab.Submit(ctx, s.Namespace, manifest+"  "+strings.Join(extraSpec, "\n  ")); err != nil {
 		return nil, err
 	}
 	var file string
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (_ bool, err error) {
-		file, err = s.Kubectl(ctx, "get", "bootstrapkubeconfig", EnrolmentName, "-o=jsonpath={.status.bootstrapKubeconfigData}")
-		return file != "", err
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		config, err := get[infrav1.BootstrapKubeconfig](ctx, s.Lab.Client, s.Key(EnrolmentName))
+		if err != nil {
+			return false, err
+		}
+		file = config.Status.BootstrapKubeconfigData
+		return file != "" && config.Status.Conditions.Get(infrav1.ReadyCondition).ObservedGeneration == config.Generation, nil
 	})
 	return []byte(file), err
 }
 
 // Scale resizes a MachineDeployment as a person would, past the guard that holds the autoscaler to the pool.
 func (s *Scene) Scale(ctx context.Context, group string, replicas int) error {
-	_, err := s.Kubectl(ctx, "scale", "machinedeployment", group, fmt.Sprint("--replicas=", replicas))
-	return err
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas))
+	return s.Lab.Client.SubResource("scale").Patch(ctx, &clusterv1.MachineDeployment{ObjectMeta: s.Meta(group)}, patch,
+		client.WithSubResourceBody(&autoscalingv1.Scale{}))
 }
 
 // Host reads a ByoHost.
