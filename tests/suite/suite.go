@@ -19,18 +19,17 @@ type Patience struct {
 	Eventually time.Duration
 	// Consistently defaults to 2 s.
 	Consistently time.Duration
-	// Polling defaults to 100 ms.
+	// Polling defaults to 200 ms. A shorter one takes CPU from what is awaited.
 	Polling time.Duration
 }
 
 // Run runs the package's specs. What the product logs in this process is shown when one fails.
 func Run(t *testing.T, name string, patience Patience) {
-	polling := cmp.Or(patience.Polling, 100*time.Millisecond)
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(cmp.Or(patience.Eventually, 90*time.Second))
-	SetDefaultEventuallyPollingInterval(polling)
+	SetDefaultEventuallyPollingInterval(cmp.Or(patience.Polling, 200*time.Millisecond))
 	SetDefaultConsistentlyDuration(cmp.Or(patience.Consistently, 2*time.Second))
-	SetDefaultConsistentlyPollingInterval(polling)
+	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
 	EnforceDefaultTimeoutsWhenUsingContexts()
 	klog.SetLogger(GinkgoLogr)
 	log.SetLogger(GinkgoLogr)

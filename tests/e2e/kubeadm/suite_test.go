@@ -31,7 +31,6 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	management := suite.StartLab(ctx, lab.Options{
 		ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway},
 		Kubeadm:        true,
-		FeatureGates:   []string{"ReconcilerRateLimiting=false"},
 	})
 	s = suite.Must(scene.New(ctx, management, scene.Options{NoCluster: true}))
 })

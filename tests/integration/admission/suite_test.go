@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fromzero-dev/fromzero/apis/nutanix"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
@@ -31,6 +32,7 @@ func TestAdmission(t *testing.T) {
 var _ = BeforeSuite(func() {
 	Expect(nutanix.AddToScheme(lab.Scheme)).To(Succeed())
 	env = suite.StartLab(ctx, lab.Options{
+		Lean:         &lab.Lean{KeepVersionsOf: nodegroup.Kinds},
 		Manifests:    []string{"testdata/provider-crds.yaml"},
 		FeatureGates: []string{"MachineTaintPropagation=true"},
 		// The hosts here are objects with no agent, and renew their Leases only once.

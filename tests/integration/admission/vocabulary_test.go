@@ -150,8 +150,9 @@ func apply(object client.Object, flags ...string) (string, error) {
 	return applyText(string(manifest), flags...)
 }
 
+// applyText spares kubectl the download of OpenAPI, which has no bearing on the patch for a custom resource.
 func applyText(manifest string, flags ...string) (string, error) {
-	return kubectl(manifest, append([]string{"apply", "--validate=false", "--filename=-"}, flags...)...)
+	return kubectl(manifest, append([]string{"apply", "--validate=false", "--openapi-patch=false", "--filename=-"}, flags...)...)
 }
 
 func read(path string) string {

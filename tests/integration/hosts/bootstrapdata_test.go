@@ -12,6 +12,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/bootstraptoken"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
@@ -28,7 +29,7 @@ var _ = Describe("A Machine's BootstrapKubeconfig", Ordered, func() {
 	}
 	BeforeAll(func(ctx context.Context) {
 		s = suite.NewScene(ctx, management, scene.Options{})
-		applyPool(ctx, s)
+		simpool.Apply(ctx, s)
 		suite.Must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge",
 			`-p={"spec":{"replicas":1,"template":{"spec":{"bootstrap":{"configRef":{"kind":"BootstrapKubeconfig","name":"`+pattern+`"}}}}}}`))
 	})

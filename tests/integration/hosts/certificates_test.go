@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
@@ -33,9 +34,9 @@ func requestPEM(subject pkix.Name, names []string, addresses ...net.IP) []byte {
 var _ = Describe("Certificates", func() {
 	It("renews a host's own with no token and no restart, and refuses it any other", func(ctx context.Context) {
 		s := suite.NewScene(ctx, management, scene.Options{NoCluster: true})
-		host := enrol(ctx, s, 1, simhost.Options{})[0]
+		host := simpool.Enrol(ctx, s, 1, simhost.Options{})[0]
 		suite.Must(s.Kubectl(ctx, "delete", "bootstrapkubeconfig", scene.EnrolmentName))
-		credential := func() string { return testdata(host.Path(simhost.CredentialFile)) }
+		credential := func() string { return string(credentialOf(host)) }
 		first := credential()
 
 		host.StopAgent()
@@ -53,7 +54,7 @@ var _ = Describe("Certificates", func() {
 
 	It("approves a claimed host's kubelet for its own Node and addresses, and for nothing else", func(ctx context.Context) {
 		s := suite.NewScene(ctx, management, scene.Options{})
-		host := joinedHost(ctx, s)
+		host := simpool.JoinedHost(ctx, s)
 		config := rest.AnonymousClientConfig(management.Config)
 		config.CertFile = host.Path("/var/lib/kubelet/pki/kubelet-client-current.pem")
 		config.KeyFile = config.CertFile

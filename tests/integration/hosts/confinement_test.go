@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"os"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -20,11 +21,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
+
+func credentialOf(host *simhost.Host) []byte {
+	GinkgoHelper()
+	return suite.Must(os.ReadFile(host.Path(simhost.CredentialFile)))
+}
 
 func clientFor(kubeconfig []byte) client.Client {
 	GinkgoHelper()
@@ -79,9 +86,9 @@ var _ = Describe("Confinement", Ordered, ContinueOnFailure, func() {
 	)
 	BeforeAll(func(ctx context.Context) {
 		s = suite.NewScene(ctx, management, scene.Options{NoCluster: true})
-		node1 = enrol(ctx, s, 1, simhost.Options{Name: "node1"})[0]
-		enrol(ctx, s, 1, simhost.Options{Name: "node10"})
-		asHost, asToken = clientFor([]byte(testdata(node1.Path(simhost.CredentialFile)))), clientFor(suite.Must(s.Enrolment(ctx)))
+		node1 = simpool.Enrol(ctx, s, 1, simhost.Options{Name: "node1"})[0]
+		simpool.Enrol(ctx, s, 1, simhost.Options{Name: "node10"})
+		asHost, asToken = clientFor(credentialOf(node1)), clientFor(suite.Must(s.Enrolment(ctx)))
 	})
 	host := func(name string) *infrav1.ByoHost { return &infrav1.ByoHost{ObjectMeta: s.Meta(name)} }
 
@@ -147,7 +154,7 @@ var _ = Describe("Confinement", Ordered, ContinueOnFailure, func() {
 	It("ends a deleted host's access, even when its name enrols again", func(ctx context.Context) {
 		node1.Stop()
 		Expect(management.Client.Delete(ctx, host("node1"))).To(Succeed())
-		enrol(ctx, s, 1, simhost.Options{Name: "node1"})
+		simpool.Enrol(ctx, s, 1, simhost.Options{Name: "node1"})
 		Expect(asHost.Get(ctx, s.Key("node1"), host(""))).To(scene.BeForbidden())
 	})
 })

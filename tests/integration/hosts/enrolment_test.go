@@ -15,6 +15,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/bootstraptoken"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
@@ -42,12 +43,12 @@ var _ = Describe("Enrolment", func() {
 	}
 	refusal := func(file []byte, options simhost.Options) (err error) {
 		GinkgoHelper()
-		Eventually(newHost(options).StartAgent(file)).Should(Receive(&err))
+		Eventually(simpool.NewHost(options).StartAgent(file)).Should(Receive(&err))
 		return err
 	}
 
 	It("shows a host's hardware in labels and columns, and keeps labels set with kubectl over a restart", func(ctx context.Context) {
-		host := enrol(ctx, s, 1, simhost.Options{CPUs: 8, Memory: "32715570Ki", GPUs: 2, Labels: map[string]string{"rack": "a"}})[0]
+		host := simpool.Enrol(ctx, s, 1, simhost.Options{CPUs: 8, Memory: "32715570Ki", GPUs: 2, Labels: map[string]string{"rack": "a"}})[0]
 		Expect(suite.Must(s.Host(ctx, host.Name)).Labels).To(And(
 			HaveKeyWithValue("capacity.infrastructure.cluster.x-k8s.io/cpu", "8"),
 			HaveKeyWithValue("capacity.infrastructure.cluster.x-k8s.io/memory", "32Gi"),
@@ -77,13 +78,14 @@ var _ = Describe("Enrolment", func() {
 		Expect(len(tokens(ctx))).To(BeNumerically("<=", 3))
 		Expect(refusal(old, simhost.Options{})).To(MatchError(ContainSubstring("the token has expired or was revoked; export")))
 
-		host := newHost(simhost.Options{})
+		host := simpool.NewHost(simhost.Options{})
 		host.StartAgent(suite.Must(s.Enrolment(ctx, "tokenTTLSeconds: 8")))
 		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 	})
 
 	It("mints one token, shows when it expires, and revokes it with its object", func(ctx context.Context) {
-		suite.Must(s.Enrolment(ctx))
+		file := suite.Must(s.Enrolment(ctx))
+		Expect(s.Kubectl(ctx, "get", "bootstrapkubeconfig", scene.EnrolmentName, "-o=jsonpath={.status.bootstrapKubeconfigData}")).To(Equal(string(file)))
 		Consistently(tokens).WithContext(ctx).Should(HaveLen(1))
 		var config infrav1.BootstrapKubeconfig
 		Expect(management.Client.Get(ctx, s.Key(scene.EnrolmentName), &config)).To(Succeed())
@@ -106,7 +108,7 @@ var _ = Describe("Enrolment", func() {
 	})
 
 	It("names the cause of each refusal, and enrols nothing", func(ctx context.Context) {
-		taken := enrol(ctx, s, 1, simhost.Options{})[0]
+		taken := simpool.Enrol(ctx, s, 1, simhost.Options{})[0]
 		file := suite.Must(s.Enrolment(ctx, "hostLabels: {pool: cpu}", "allowedLabelKeys: [rack]"))
 		Expect(refusal(nil, simhost.Options{})).To(MatchError(ContainSubstring("is empty; export it again")))
 		Expect(refusal(file, simhost.Options{Name: taken.Name})).To(MatchError(ContainSubstring("kubectl delete byohost " + taken.Name)))
@@ -128,7 +130,7 @@ var _ = Describe("Enrolment", func() {
 		awaited := &infrav1.ByoHost{ObjectMeta: s.Meta("awaited"), Spec: infrav1.ByoHostSpec{Priority: 7}}
 		awaited.Labels = map[string]string{"rack": "a"}
 		Expect(management.Client.Create(ctx, awaited)).To(Succeed())
-		newHost(simhost.Options{Name: "AWAITED", Labels: map[string]string{"rack": "b"}}).StartAgent(suite.Must(s.Enrolment(ctx)))
+		simpool.NewHost(simhost.Options{Name: "AWAITED", Labels: map[string]string{"rack": "b"}}).StartAgent(suite.Must(s.Enrolment(ctx)))
 		suite.AwaitState(ctx, s, "awaited", infrav1.HostReady)
 		Expect(s.Host(ctx, "awaited")).To(And(HaveField("Spec.Priority", int32(7)), HaveField("Labels", HaveKeyWithValue("rack", "a"))))
 	})

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
@@ -30,10 +31,10 @@ var _ = DescribeTable("A host's configuration follows the workload cluster", fun
 	}
 	Expect(kubectl(ctx, "create")).To(Succeed())
 	DeferCleanup(kubectl, "delete")
-	host := newHost(gpuHost())
+	host := simpool.NewHost(simpool.GPUHost())
 	Expect(host.Install("kube-proxy", nil)).To(Succeed())
 	host.StartAgent(suite.Must(s.Enrolment(ctx)))
-	applyPool(ctx, s)
+	simpool.Apply(ctx, s)
 	Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
 	suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 	Expect(host.Files()).To(files)

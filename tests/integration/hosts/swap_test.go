@@ -11,6 +11,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/write"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
@@ -26,7 +27,7 @@ var _ = Describe("A machine whose swap is still on its way", func() {
 	)
 	BeforeEach(func(ctx context.Context) {
 		s = suite.NewScene(ctx, management, scene.Options{})
-		best, chosen = enrol(ctx, s, 1, simhost.Options{})[0].Name, enrol(ctx, s, 1, gpuHost())[0].Name
+		best, chosen = simpool.Enrol(ctx, s, 1, simhost.Options{})[0].Name, simpool.Enrol(ctx, s, 1, simpool.GPUHost())[0].Name
 		asRead = suite.Must(s.Host(ctx, chosen))
 	})
 	plant := func(ctx context.Context, selector *metav1.LabelSelector) {

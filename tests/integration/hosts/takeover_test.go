@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
@@ -20,7 +21,7 @@ var _ = Describe("Taking over", func() {
 
 	// earlierNode is a host that another agent joined, and whose trust store it overwrote.
 	earlierNode := func() *simhost.Host {
-		host := newHost(simhost.Options{})
+		host := simpool.NewHost(simhost.Options{})
 		Expect(host.WriteFile("/etc/kubernetes/kubelet.conf", "the Node's")).To(Succeed())
 		Expect(host.WriteFile("/etc/ssl/certs/ca-certificates.crt", string(management.CA))).To(Succeed())
 		return host
@@ -59,8 +60,8 @@ var _ = Describe("Taking over", func() {
 	})
 
 	It("keeps a claim over a restore that drops every status", func(ctx context.Context) {
-		host := joinedHost(ctx, s)
-		enrol(ctx, s, 1, gpuHost())
+		host := simpool.JoinedHost(ctx, s)
+		simpool.Enrol(ctx, s, 1, simpool.GPUHost())
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(HaveField("Status.Ready", true)))
 		claim, node := suite.Must(s.Host(ctx, host.Name)).Spec.Claim, suite.Must(s.Node(ctx, host.Name))
 		management.StopManager()

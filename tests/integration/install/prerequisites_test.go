@@ -20,6 +20,7 @@ var _ = Describe("A cluster that lacks what Fromzero needs", func() {
 	})
 
 	It("is told of Cluster API by the manager", func() {
-		Expect(bare.RunManager(ctx)).To(MatchError(ContainSubstring("install Cluster API v1.11 or later first")))
+		Expect(bare.RunManager(ctx)).To(MatchError(And(
+			ContainSubstring("install Cluster API v1.11 or later first"), Not(ContainSubstring("DATA RACE")))))
 	})
 })

@@ -44,8 +44,8 @@ func TestInstaller(t *testing.T) {
 
 var _ = BeforeSuite(func(ctx context.Context) {
 	management = suite.StartLab(ctx, lab.Options{
-		FeatureGates: []string{"ReconcilerRateLimiting=false"},
-		Manifests:    []string{suite.Must(filepath.Abs("testdata/acme-crds.yaml"))},
+		Lean:      &lab.Lean{},
+		Manifests: []string{suite.Must(filepath.Abs("testdata/acme-crds.yaml"))},
 	})
 	// The agents run in this process, and must not find the machine's registry logins.
 	logins := GinkgoT().TempDir()
@@ -87,7 +87,7 @@ func startGroup(ctx context.Context, edits ...string) {
 		Expect(manifests).To(ContainSubstring(edit[0]))
 		manifests = strings.Replace(manifests, edit[0], edit[1], 1)
 	}
-	suite.Must(s.Apply(ctx, manifests))
+	Expect(management.Submit(ctx, s.Namespace, manifests)).To(Succeed())
 	Expect(s.Scale(ctx, group, 1)).To(Succeed())
 }
 

@@ -14,7 +14,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gexec"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/doctor"
@@ -30,15 +30,14 @@ var (
 )
 
 func TestPlugin(t *testing.T) {
-	suite.Run(t, "Plugin", suite.Patience{Eventually: time.Minute, Polling: 200 * time.Millisecond})
+	suite.Run(t, "Plugin", suite.Patience{Eventually: time.Minute})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	program = suite.Must(gexec.Build("github.com/fromzero-dev/fromzero/cmd/kubectl-fromzero"))
-	DeferCleanup(gexec.CleanupBuildArtifacts)
+	program = suite.Must(lab.PluginPath(ctx))
 	management = suite.StartLab(ctx, lab.Options{
-		FeatureGates: []string{"ReconcilerRateLimiting=false"},
-		ManagerArgs:  []string{"--host-heartbeat-timeout=5s", "--host-cleanup-timeout=4s"},
+		Lean:        &lab.Lean{},
+		ManagerArgs: []string{"--host-heartbeat-timeout=5s", "--host-cleanup-timeout=4s"},
 	})
 })
 
@@ -149,8 +148,7 @@ func (s stage) autoscalerSays(ctx context.Context, ago time.Duration, replacemen
 	GinkgoHelper()
 	replacements = append(replacements, "$NAMESPACE", s.Namespace, "$TIME", time.Now().Add(-ago).UTC().String())
 	status := strings.NewReplacer(replacements...).Replace(string(suite.Must(os.ReadFile("testdata/autoscaler-status.yaml"))))
-	_, _, err := s.Workload.Kubectl(ctx, status, "apply", "-f", "-")
-	Expect(err).NotTo(HaveOccurred())
+	Expect(s.Workload.Submit(ctx, metav1.NamespaceSystem, status)).To(Succeed())
 }
 
 func (s stage) removeAutoscalerStatus(ctx context.Context) {

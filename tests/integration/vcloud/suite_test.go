@@ -7,8 +7,6 @@ import (
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gexec"
 
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/suite"
@@ -27,10 +25,6 @@ func TestVCloud(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	var err error
-	providerBinary, err = gexec.Build("github.com/fromzero-dev/fromzero/cmd/vcloud-provider")
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(gexec.CleanupBuildArtifacts)
-
+	providerBinary = suite.Must(lab.VCloudProviderPath(ctx))
 	cluster = suite.StartCluster(ctx)
 })

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -29,6 +30,7 @@ import (
 
 	pb "github.com/fromzero-dev/fromzero/internal/vcloud/externalgrpc"
 	"github.com/fromzero-dev/fromzero/internal/vcloud/vcloudtest"
+	"github.com/fromzero-dev/fromzero/tests/lab"
 )
 
 var empty = &emptypb.Empty{}
@@ -56,7 +58,9 @@ func run(program string, env []string, args ...string) *gexec.Session {
 	cmd.Env = append([]string{}, env...)
 	session, err := gexec.Start(cmd, GinkgoWriter, GinkgoWriter)
 	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(func() { session.Kill().Wait() })
+	DeferCleanup(func() error {
+		return lab.DataRaces(filepath.Base(program), session.Kill().Wait(time.Minute).Err.Contents())
+	})
 	return session
 }
 

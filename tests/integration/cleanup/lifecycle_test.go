@@ -1,4 +1,4 @@
-package hosts_test
+package cleanup_test
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
-	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
@@ -40,26 +40,12 @@ func watchJoinStatus(s *scene.Scene) func() []string {
 	}
 }
 
-func joinCredentials(ctx context.Context, s *scene.Scene, host string) (names []string) {
-	GinkgoHelper()
-	for _, cluster := range []*lab.Cluster{management.Cluster, s.Workload} {
-		var secrets corev1.SecretList
-		Expect(cluster.Client.List(ctx, &secrets)).To(Succeed())
-		for _, secret := range secrets.Items {
-			if secret.Name == infrav1.JoinSecretName(host) || suite.Must(ContainSubstring("Joins host "+host).Match(string(secret.Data["description"]))) {
-				names = append(names, secret.Name)
-			}
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
-}
-
 var _ = DescribeTable("A host joins, is given back and is claimed again", func(ctx context.Context, options scene.Options, separate bool) {
 	if separate {
 		options.Workload = suite.StartCluster(ctx)
 	}
 	s := suite.NewScene(ctx, management, options)
-	host := enrol(ctx, s, 1, gpuHost())[0]
+	host := simpool.Enrol(ctx, s, 1, simpool.GPUHost())[0]
 	if separate {
 		namesake := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name}, Spec: corev1.NodeSpec{ProviderID: "byoh://" + host.Name}}
 		Expect(management.Client.Create(ctx, namesake)).To(Succeed())
@@ -68,7 +54,7 @@ var _ = DescribeTable("A host joins, is given back and is claimed again", func(c
 	}
 	idle := suite.Must(host.Files())
 	joinStatus := watchJoinStatus(s)
-	applyPool(ctx, s)
+	simpool.Apply(ctx, s)
 	suite.Must(s.Kubectl(ctx, "annotate", "--overwrite", "machinedeployment", "gpu",
 		"capacity.cluster-autoscaler.kubernetes.io/labels=purpose=gpu,node-role.kubernetes.io/gpu=",
 		"capacity.cluster-autoscaler.kubernetes.io/taints=gpu:PreferNoSchedule"))
@@ -90,7 +76,7 @@ var _ = DescribeTable("A host joins, is given back and is claimed again", func(c
 		HaveKey(infrav1.AcceleratorLabel), HaveKeyWithValue(infrav1.HostLabel, host.Name)))
 	Expect(node.Spec.Taints).To(ContainElement(corev1.Taint{Key: "gpu", Effect: corev1.TaintEffectPreferNoSchedule}))
 	Eventually(ctx, s.Pods).Should(onHost)
-	Expect(joinCredentials(ctx, s, host.Name)).To(BeEmpty())
+	Expect(simpool.JoinCredentials(ctx, s, host.Name)).To(BeEmpty())
 	suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 	first := suite.Must(s.Host(ctx, host.Name))
 	Expect(first.Status.MachineRef).To(HaveField("Name", first.Spec.Claim.ByoMachine))

@@ -1,4 +1,4 @@
-package hosts_test
+package cleanup_test
 
 import (
 	"context"
@@ -8,15 +8,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
 var _ = It("The GPU walk-through's manifests apply as printed, and scale on hosts of that size", func(ctx context.Context) {
 	s := suite.NewScene(ctx, management, scene.Options{Namespace: metav1.NamespaceDefault})
-	hosts := enrol(ctx, s, 2, gpuHost())
-	suite.Must(s.Apply(ctx, testdata("..", "admission", "testdata", "walkthrough-machinedeployment.yaml")))
-	suite.Must(s.Apply(ctx, testdata("..", "admission", "testdata", "walkthrough-template.yaml")))
+	hosts := simpool.Enrol(ctx, s, 2, simpool.GPUHost())
+	suite.Must(s.Kubectl(ctx, "apply",
+		"-f", "../admission/testdata/walkthrough-machinedeployment.yaml", "-f", "../admission/testdata/walkthrough-template.yaml"))
 	suite.Must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
 
 	Expect(management.ScaleAsAutoscaler(ctx, suite.Must(s.Group(ctx, "my-cluster-gpu")), 2)).To(BeEquivalentTo(2))

@@ -1,4 +1,4 @@
-package hosts_test
+package claims_test
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
@@ -26,8 +27,8 @@ var _ = Describe("A host that lets a Machine down", func() {
 	)
 	BeforeEach(func(ctx context.Context) { s = suite.NewScene(ctx, management, scene.Options{}) })
 	pool := func(ctx context.Context, options simhost.Options) {
-		first, spare = enrol(ctx, s, 1, options)[0], enrol(ctx, s, 1, gpuHost())[0]
-		applyPool(ctx, s)
+		first, spare = simpool.Enrol(ctx, s, 1, options)[0], simpool.Enrol(ctx, s, 1, simpool.GPUHost())[0]
+		simpool.Apply(ctx, s)
 	}
 	expectSpareUsed := func(ctx context.Context) {
 		GinkgoHelper()
@@ -36,7 +37,7 @@ var _ = Describe("A host that lets a Machine down", func() {
 	}
 
 	It("is set aside with all that it lacks, and another is tried", func(ctx context.Context) {
-		pool(ctx, gpuHost())
+		pool(ctx, simpool.GPUHost())
 		first.BreakRuntime(errors.New("connection refused"))
 		Expect(first.WriteFile("/proc/swaps", "Filename Type Size Used Priority\n/swap.img file 1024 0 -2\n")).To(Succeed())
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
@@ -44,7 +45,7 @@ var _ = Describe("A host that lets a Machine down", func() {
 		suite.AwaitState(ctx, s, first.Name, infrav1.HostSetAside)
 		Expect(s.Host(ctx, first.Name)).To(And(
 			setAsideFor(infrav1.JoinFailedReason, "no container runtime answers"), setAsideFor(infrav1.JoinFailedReason, "swap is on")))
-		Expect(joinCredentials(ctx, s, first.Name)).To(BeEmpty())
+		Expect(simpool.JoinCredentials(ctx, s, first.Name)).To(BeEmpty())
 
 		By("returning to the pool when its time is up")
 		suite.Must(s.Kubectl(ctx, "patch", "byohost", first.Name, "--type=merge", `-p={"spec":{"setAside":{"until":"2020-01-01T00:00:00Z"}}}`))
@@ -52,7 +53,7 @@ var _ = Describe("A host that lets a Machine down", func() {
 	})
 
 	It("is left untouched if it is already some cluster's Node", func(ctx context.Context) {
-		pool(ctx, gpuHost())
+		pool(ctx, simpool.GPUHost())
 		Expect(first.WriteFile("/etc/kubernetes/kubelet.conf", "another cluster's")).To(Succeed())
 		before := suite.Must(first.Files())
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
@@ -62,11 +63,11 @@ var _ = Describe("A host that lets a Machine down", func() {
 	})
 
 	It("is set aside at its join deadline, with a token that was kept alive until then", func(ctx context.Context) {
-		pool(ctx, gpuHost())
+		pool(ctx, simpool.GPUHost())
 		first.StopAgent()
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		Eventually(joinCredentials).WithContext(ctx).WithArguments(s, first.Name).Should(HaveLen(2))
-		for _, secret := range joinCredentials(ctx, s, first.Name) {
+		Eventually(simpool.JoinCredentials).WithContext(ctx).WithArguments(s, first.Name).Should(HaveLen(2))
+		for _, secret := range simpool.JoinCredentials(ctx, s, first.Name) {
 			if secret == infrav1.JoinSecretName(first.Name) {
 				suite.Must(s.Kubectl(ctx, "delete", "secret", secret))
 			} else {
@@ -74,12 +75,12 @@ var _ = Describe("A host that lets a Machine down", func() {
 			}
 		}
 		suite.Must(s.Kubectl(ctx, "annotate", "byomachines", "--all", "wake=up"))
-		Eventually(joinCredentials).WithContext(ctx).WithArguments(s, first.Name).Should(HaveLen(2))
+		Eventually(simpool.JoinCredentials).WithContext(ctx).WithArguments(s, first.Name).Should(HaveLen(2))
 
 		suite.Must(s.Kubectl(ctx, "patch", "byohost", first.Name, "--type=merge", `-p={"spec":{"claim":{"joiningSince":"2020-01-01T00:00:00Z"}}}`))
 		expectSpareUsed(ctx)
 		Expect(s.Host(ctx, first.Name)).To(setAsideFor(infrav1.JoinTimeoutReason, "to register its Node"))
-		Expect(joinCredentials(ctx, s, first.Name)).To(BeEmpty())
+		Expect(simpool.JoinCredentials(ctx, s, first.Name)).To(BeEmpty())
 
 		By("but never once its Node has joined")
 		spare.Stop()
@@ -88,7 +89,7 @@ var _ = Describe("A host that lets a Machine down", func() {
 	})
 
 	It("is passed over for a kubelet of another version", func(ctx context.Context) {
-		old := gpuHost()
+		old := simpool.GPUHost()
 		old.KubeletVersion = "v1.31.4"
 		pool(ctx, old)
 		Expect(s.Scale(ctx, "gpu", 2)).To(Succeed())
@@ -97,7 +98,7 @@ var _ = Describe("A host that lets a Machine down", func() {
 	})
 
 	It("is flagged if its Node offers no GPU, keeps that Node, and is passed over next time", func(ctx context.Context) {
-		broken := gpuHost()
+		broken := simpool.GPUHost()
 		broken.NoDevicePlugin = true
 		pool(ctx, broken)
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())

@@ -1,4 +1,4 @@
-package hosts_test
+package claims_test
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
@@ -18,8 +19,8 @@ var _ = Describe("Placement", func() {
 
 	It("stays in the namespace until a host is shared, and then counts on that host", func(ctx context.Context) {
 		elsewhere := suite.NewScene(ctx, management, scene.Options{NoCluster: true})
-		host := enrol(ctx, elsewhere, 1, gpuHost())[0]
-		applyPool(ctx, s)
+		host := simpool.Enrol(ctx, elsewhere, 1, simpool.GPUHost())[0]
+		simpool.Apply(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.Wait(infrav1.HostsUnavailableReason, "none is enrolled in this namespace")))
 
@@ -35,12 +36,12 @@ var _ = Describe("Placement", func() {
 	})
 
 	It("takes failure domains from the hosts' zone label", func(ctx context.Context) {
-		hosts := enrol(ctx, s, 2, gpuHost())
+		hosts := simpool.Enrol(ctx, s, 2, simpool.GPUHost())
 		suite.Must(s.Kubectl(ctx, "label", "byohost", hosts[0].Name, corev1.LabelTopologyZone+"=east"))
 		suite.Must(s.Kubectl(ctx, "label", "byohost", hosts[1].Name, corev1.LabelTopologyZone+"=west"))
 		Eventually(ctx, s.Kubectl).WithArguments("get", "cluster", scene.ClusterName, "-o=jsonpath={.status.failureDomains[*].name}").Should(Equal("east west"))
 
-		applyPool(ctx, s)
+		simpool.Apply(ctx, s)
 		suite.Must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge", `-p={"spec":{"replicas":2,"template":{"spec":{"failureDomain":"west"}}}}`))
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(
 			And(HaveField("Status.Ready", true), HaveField("Status.FailureDomain", "west")),

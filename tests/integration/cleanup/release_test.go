@@ -1,4 +1,4 @@
-package hosts_test
+package cleanup_test
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
@@ -19,7 +20,7 @@ import (
 var _ = Describe("Release", func() {
 	It("lets the Machine go when the agent is dead, and quarantines the host until it has cleaned itself", func(ctx context.Context) {
 		s := suite.NewScene(ctx, management, scene.Options{})
-		host := joinedHost(ctx, s)
+		host := simpool.JoinedHost(ctx, s)
 		node := suite.Must(s.Node(ctx, host.Name))
 		host.StopAgent()
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
@@ -46,7 +47,7 @@ var _ = Describe("Release", func() {
 
 	It("honours a disruption budget where Cluster API does not drain", func(ctx context.Context) {
 		s := suite.NewScene(ctx, management, scene.Options{NoControlPlane: true})
-		host := joinedHost(ctx, s)
+		host := simpool.JoinedHost(ctx, s)
 		workload := suite.Must(s.StartGPUWorkload(ctx, "lab.invalid/none"))
 		suite.Must(s.Kubectl(ctx, "-n", workload.Namespace, "patch", "deployment", workload.Name,
 			`-p={"spec":{"template":{"spec":{"nodeSelector":{"`+infrav1.HostLabel+`":"`+host.Name+`"}}}, "strategy":{"$retainKeys":["type"],"type":"Recreate"}}}`))
@@ -66,7 +67,7 @@ var _ = Describe("Release", func() {
 
 	It("gives the host back and removes its Node when the whole Cluster is deleted", func(ctx context.Context) {
 		s := suite.NewScene(ctx, management, scene.Options{})
-		host := joinedHost(ctx, s)
+		host := simpool.JoinedHost(ctx, s)
 		suite.Must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--timeout=90s"))
 		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		Expect(s.Node(ctx, host.Name)).Error().To(scene.BeNotFound())
@@ -75,7 +76,7 @@ var _ = Describe("Release", func() {
 
 	It("needs no parent: a ByoMachine goes, and its host is cleaned, after their Cluster was forced away", func(ctx context.Context) {
 		s := suite.NewScene(ctx, management, scene.Options{})
-		host := joinedHost(ctx, s)
+		host := simpool.JoinedHost(ctx, s)
 		suite.Must(s.Kubectl(ctx, "annotate", "cluster", scene.ClusterName, "cluster.x-k8s.io/paused="))
 		suite.Must(s.Kubectl(ctx, "delete", "cluster", scene.ClusterName, "--wait=false", "--cascade=orphan"))
 		Eventually(ctx, s.Kubectl).WithArguments("get", "cluster", scene.ClusterName, "-o=jsonpath={.metadata.finalizers}").ShouldNot(ContainSubstring("orphan"))
@@ -88,8 +89,8 @@ var _ = Describe("Release", func() {
 
 	It("takes back a second host that names a machine which holds another", func(ctx context.Context) {
 		s := suite.NewScene(ctx, management, scene.Options{})
-		held := joinedHost(ctx, s)
-		duplicate := suite.Must(s.Host(ctx, enrol(ctx, s, 1, gpuHost())[0].Name))
+		held := simpool.JoinedHost(ctx, s)
+		duplicate := suite.Must(s.Host(ctx, simpool.Enrol(ctx, s, 1, simpool.GPUHost())[0].Name))
 		claim := *suite.Must(s.Host(ctx, held.Name)).Spec.Claim
 		claim.ID, claim.Joined = "duplicate", false
 		before := duplicate.DeepCopy()
@@ -102,7 +103,7 @@ var _ = Describe("Release", func() {
 
 	It("releases a host whose ByoMachine was forced away, but not while its Cluster is paused", func(ctx context.Context) {
 		s := suite.NewScene(ctx, management, scene.Options{})
-		host := joinedHost(ctx, s)
+		host := simpool.JoinedHost(ctx, s)
 		claim := suite.Must(s.Host(ctx, host.Name)).Spec.Claim
 		suite.Must(s.Kubectl(ctx, "patch", "cluster", scene.ClusterName, "--type=merge", `-p={"spec":{"paused":true}}`))
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.HaveCondition(infrav1.PausedCondition, "True")))

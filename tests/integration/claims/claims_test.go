@@ -1,9 +1,10 @@
-package hosts_test
+package claims_test
 
 import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -12,6 +13,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/scene"
 	"github.com/fromzero-dev/fromzero/tests/suite"
@@ -22,12 +24,15 @@ var _ = Describe("Claims", func() {
 	BeforeEach(func(ctx context.Context) { s = suite.NewScene(ctx, management, scene.Options{}) })
 
 	It("gives 30 hosts to 50 racing Machines, one each, and tells the other 20 why they wait", func(ctx context.Context) {
-		enrol(ctx, s, 30, gpuHost())
-		applyPool(ctx, s)
+		// Each look reads every object, and this many Machines keep a core busy for minutes.
+		const unhurried, patient = 2 * time.Second, 5 * time.Minute
+		simpool.Enrol(ctx, s, 30, simpool.GPUHost())
+		simpool.Apply(ctx, s)
 		By("making every Machine before any can claim")
 		management.StopManager()
 		Expect(s.Scale(ctx, "gpu", 50)).To(Succeed())
-		Eventually(ctx, s.ByoMachines).Should(And(HaveLen(50), HaveEach(HaveField("OwnerReferences", ContainElement(HaveField("Kind", "Machine"))))))
+		Eventually(ctx, s.ByoMachines).WithPolling(unhurried).WithTimeout(patient).Should(
+			And(HaveLen(50), HaveEach(HaveField("OwnerReferences", ContainElement(HaveField("Kind", "Machine"))))))
 		Expect(management.StartManager(ctx)).To(Succeed())
 
 		Eventually(func(g Gomega) {
@@ -46,21 +51,21 @@ var _ = Describe("Claims", func() {
 				return claim != nil
 			})
 			g.Expect(waiting).To(And(HaveLen(20), HaveEach(scene.Wait(infrav1.HostsUnavailableReason, "0/30 hosts available: 30 claimed"))))
-		}).WithPolling(heartbeatInterval).Should(Succeed())
-		Eventually(ctx, s.Machines).WithPolling(heartbeatInterval).Should(ContainElement(
+		}).WithPolling(unhurried).WithTimeout(patient).Should(Succeed())
+		Eventually(ctx, s.Machines).WithPolling(unhurried).Should(ContainElement(
 			scene.HaveCondition(clusterv1.MachineInfrastructureReadyCondition, "False", HaveField("Message", "0/30 hosts available: 30 claimed"))))
 	})
 
 	It("says why each host is passed over, and claims one as soon as it will do", func(ctx context.Context) {
-		small := gpuHost()
+		small := simpool.GPUHost()
 		small.Memory = "16Gi"
-		enrol(ctx, s, 2, simhost.Options{})
-		enrol(ctx, s, 1, small)
-		hosts := enrol(ctx, s, 2, gpuHost())
+		simpool.Enrol(ctx, s, 2, simhost.Options{})
+		simpool.Enrol(ctx, s, 1, small)
+		hosts := simpool.Enrol(ctx, s, 2, simpool.GPUHost())
 		dead, cordoned := hosts[0], hosts[1]
 		dead.StopAgent()
 		suite.Must(s.Kubectl(ctx, "patch", "byohost", cordoned.Name, "--type=merge", `-p={"spec":{"cordoned":true}}`))
-		applyPool(ctx, s)
+		simpool.Apply(ctx, s)
 		suite.Must(s.Kubectl(ctx, "annotate", "--overwrite", "machinedeployment", "gpu", "capacity.cluster-autoscaler.kubernetes.io/memory=62Gi"))
 		suite.AwaitState(ctx, s, dead.Name, infrav1.HostUnreachable)
 
@@ -72,7 +77,7 @@ var _ = Describe("Claims", func() {
 	})
 
 	It("claims for a Machine with a long name, and not while it is paused", func(ctx context.Context) {
-		host := enrol(ctx, s, 1, simhost.Options{})[0]
+		host := simpool.Enrol(ctx, s, 1, simhost.Options{})[0]
 		name := strings.Repeat("long-", 12) + "a"
 		byoMachine := &infrav1.ByoMachine{ObjectMeta: s.Meta(name)}
 		byoMachine.Annotations = map[string]string{clusterv1.PausedAnnotation: ""}
@@ -92,13 +97,13 @@ var _ = Describe("Claims", func() {
 	})
 
 	It("neither joins nor deletes a Node that only shares the host's name", func(ctx context.Context) {
-		host := enrol(ctx, s, 1, gpuHost())[0]
+		host := simpool.Enrol(ctx, s, 1, simpool.GPUHost())[0]
 		foreign := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name}}
 		Expect(s.Workload.Client.Create(ctx, foreign)).To(Succeed())
-		applyPool(ctx, s)
+		simpool.Apply(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(scene.Wait(infrav1.NodeNameTakenReason, "is not this host's")))
-		Expect(joinCredentials(ctx, s, host.Name)).To(BeEmpty())
+		Expect(simpool.JoinCredentials(ctx, s, host.Name)).To(BeEmpty())
 
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
 		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)

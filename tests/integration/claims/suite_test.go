@@ -1,0 +1,21 @@
+// Package claims_test checks which simulated host a Machine gets, and what happens when that host fails it.
+package claims_test
+
+import (
+	"context"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+
+	"github.com/fromzero-dev/fromzero/tests/integration/simpool"
+	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/suite"
+)
+
+var management *lab.Lab
+
+func TestClaims(t *testing.T) { suite.Run(t, "Claims", suite.Patience{}) }
+
+var _ = BeforeSuite(func(ctx context.Context) { management = simpool.StartLab(ctx) })
+
+var _ = JustAfterEach(func() { suite.ReportLogs(management, "manager") })
