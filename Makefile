@@ -27,6 +27,12 @@ CHART_GENERATED    := charts/fromzero/generated
 
 export CGO_ENABLED := 0
 
+# The race detector needs cgo, and so a C compiler. Left to itself, it holds up each exit for a second.
+# Vet is part of lint. With -o, Go links a test again only when it has changed; the folders of the tests
+# that share one -o need different names.
+RACE_TEST := CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 GOGC=300 go test -race -vet=off -count=1 -timeout 30m
+TESTED    := go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}'
+
 ARCH     = $(shell go env GOARCH)
 IS_ROOT := $(filter Linux/0,$(shell uname)/$(shell id -u))
 
@@ -87,8 +93,15 @@ lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Run the static checks; fail on stale
 	go vet -tags e2e ./...
 	$(GOLANGCI_LINT) run
 
-test: lab-tools $(HELM) build ## Run the unit and integration tests
-	go test -count=1 -timeout 30m ./... $(TESTFLAGS)
+# The suites on a lab often wait, so three run at once. Many more, on two cores, miss their deadlines.
+test: export FROMZERO_MANAGER         ?= bin/race/manager
+test: export FROMZERO_VCLOUD_PROVIDER ?= bin/race/vcloud-provider
+test: lab-tools $(HELM) build bin/race ## Run the unit and integration tests, under the race detector
+	$(RACE_TEST) -o bin/race/unit/ $$($(TESTED) ./... | grep -v /tests/) $(TESTFLAGS)
+	$(RACE_TEST) -o bin/race/lab/ -p 3 $$($(TESTED) ./tests/...) $(TESTFLAGS)
+
+bin/race: FORCE
+	CGO_ENABLED=1 go build -race -o $@/ ./cmd/manager ./cmd/vcloud-provider
 
 # Each test binary, and so its lab and hosts, gets a network namespace with no route out.
 # The release that they install is for this machine alone, from the packages that build has compiled.
