@@ -15,6 +15,8 @@ REGISTRY    ?= localhost
 PLATFORMS   ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64
 BUILD_FLAGS ?= -trimpath
 
+# Each spec of these joins a host through Cluster API, at some ten seconds of CPU.
+SLOW_SUITES  := claims cleanup hosts installer plugin
 E2E_PACKAGES := ./tests/lab/selftest ./tests/e2e/...
 
 # The size of `make soak`.
@@ -62,7 +64,7 @@ KUBE_PROXY              ?= $(TOOLS)/kube-proxy
 KUBE_SCHEDULER          ?= $(TOOLS)/kube-scheduler
 TILT                    ?= $(TOOLS)/tilt
 
-.PHONY: help demo build generate lint test e2e soak bench release push tilt tilt-lab lab-up lab-down lab-tools host-tools install-tools root FORCE
+.PHONY: help demo build generate lint test test-slow e2e soak bench release push tilt tilt-lab lab-up lab-down lab-tools host-tools install-tools root FORCE
 
 help:
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -94,11 +96,14 @@ lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Run the static checks; fail on stale
 	$(GOLANGCI_LINT) run
 
 # The suites on a lab often wait, so three run at once. Many more, on two cores, miss their deadlines.
-test: export FROMZERO_MANAGER         ?= bin/race/manager
-test: export FROMZERO_VCLOUD_PROVIDER ?= bin/race/vcloud-provider
-test: lab-tools $(HELM) build bin/race ## Run the unit and integration tests, under the race detector
+test test-slow: export FROMZERO_MANAGER         ?= bin/race/manager
+test test-slow: export FROMZERO_VCLOUD_PROVIDER ?= bin/race/vcloud-provider
+test: lab-tools $(HELM) build bin/race ## Run the unit tests, the quick integration suites and a short soak, under the race detector
 	$(RACE_TEST) -o bin/race/unit/ $$($(TESTED) ./... | grep -v /tests/) $(TESTFLAGS)
-	$(RACE_TEST) -o bin/race/lab/ -p 3 $$($(TESTED) ./tests/...) $(TESTFLAGS)
+	$(RACE_TEST) -o bin/race/lab/ -p 3 ./tests/soak $$($(TESTED) ./tests/... | grep -v $(addprefix -e /tests/integration/,$(SLOW_SUITES)) -e /tests/soak) $(TESTFLAGS)
+
+test-slow: lab-tools build bin/race ## Run the other integration suites, under the race detector
+	$(RACE_TEST) -o bin/race/lab/ -p 3 $(addprefix ./tests/integration/,$(SLOW_SUITES)) $(TESTFLAGS)
 
 bin/race: FORCE
 	CGO_ENABLED=1 go build -race -o $@/ ./cmd/manager ./cmd/vcloud-provider
@@ -111,7 +116,7 @@ e2e: root lab-tools host-tools install-tools build release ## Run the end-to-end
 	go test -count=1 -timeout 60m -tags e2e -p 1 -v -exec 'env NO_PROXY=* unshare --net' $(E2E_PACKAGES) $(TESTFLAGS)
 
 soak: lab-tools build ## Run the long soak; SEED repeats one
-	go test -count=1 -timeout 0 -v ./tests/soak -ginkgo.v -ginkgo.timeout=24h $(if $(SEED),-ginkgo.seed=$(SEED)) -cycles=$(CYCLES) -pool-size=$(POOL_SIZE) $(TESTFLAGS)
+	GOGC=400 go test -count=1 -timeout 0 -v ./tests/soak -ginkgo.v -ginkgo.timeout=24h $(if $(SEED),-ginkgo.seed=$(SEED)) -cycles=$(CYCLES) -pool-size=$(POOL_SIZE) $(TESTFLAGS)
 
 # Real hosts need root. Without it, their rows say that they were not run.
 bench: lab-tools $(if $(IS_ROOT),host-tools) build bin/tests/bench ## Measure against the targets (Linux)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -56,7 +55,7 @@ func (s *stage) listen(ctx context.Context, results *table) error {
 	if err != nil {
 		return err
 	}
-	heard, err := s.requests(start, func(r request) bool { return r.Verb != "watch" })
+	heard, err := s.requests(start, func(r request) bool { return r.Verb != "watch" && (r.byManager() || r.byAgent() || r.writes()) })
 	if err != nil {
 		return err
 	}
@@ -79,7 +78,7 @@ func (s *stage) listen(ctx context.Context, results *table) error {
 	}, writes+reads+passes == 0)
 	results.note("Probes of the workload cluster's connection meanwhile", fmt.Sprint(probes))
 
-	watches, err := s.requests(time.Time{}, func(r request) bool { return strings.HasPrefix(r.user(), infrav1.HostUserPrefix) && r.Verb == "watch" })
+	watches, err := s.requests(time.Time{}, func(r request) bool { return r.byAgent() && r.Verb == "watch" })
 	wide := slices.DeleteFunc(slices.Clone(watches), func(r request) bool {
 		return r.ObjectRef.Resource == "byohosts" && infrav1.HostUserPrefix+r.ObjectRef.Name == r.user()
 	})

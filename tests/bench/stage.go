@@ -64,7 +64,11 @@ type request auditv1.Event
 
 func (r request) user() string { return cmp.Or(r.ImpersonatedUser, &r.User).Username }
 
-func (r request) byManager() bool { return strings.HasSuffix(r.user(), ":"+lab.ManagerAccount.Name) }
+func (r request) byManager() bool {
+	return strings.HasSuffix(r.user(), ":"+lab.ManagerAccount.Name) || r.UserAgent == "fromzero-manager"
+}
+
+func (r request) byAgent() bool { return strings.HasPrefix(r.user(), infrav1.HostUserPrefix) }
 
 func (r request) writes() bool { return !slices.Contains([]string{"get", "list", "watch"}, r.Verb) }
 

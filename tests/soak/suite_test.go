@@ -42,6 +42,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	klog.SetLogger(logr.Discard()) // The agents' clients would report each fault at length.
 	management = suite.StartLab(ctx, lab.Options{
 		ClusterOptions: lab.ClusterOptions{Dir: *labDir, APIServerArgs: []string{"--etcd-compaction-interval=1m", "--event-ttl=2m"}},
+		Lean:           &lab.Lean{},
 		ManagerArgs: []string{
 			fmt.Sprint("--host-heartbeat-timeout=", heartbeatTimeout), "--host-cleanup-timeout=8s", "--host-join-timeout=1m", "--host-set-aside=5s",
 		},

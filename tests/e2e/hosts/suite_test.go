@@ -35,7 +35,10 @@ func TestHosts(t *testing.T) {
 
 var _ = BeforeSuite(func(ctx context.Context) {
 	network = suite.Must(testhost.NewNetwork(ctx))
-	management = suite.StartLab(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}})
+	management = suite.StartLab(ctx, lab.Options{
+		ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway},
+		FeatureGates:   []string{"ReconcilerRateLimiting=true"}, // As Cluster API is shipped.
+	})
 	Expect(management.Client.Create(ctx, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubelet-config"},
 		Data:       map[string]string{"kubelet": testhost.KubeletConfig},
