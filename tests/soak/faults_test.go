@@ -124,7 +124,7 @@ func onHost(strike func(context.Context, *fleet, *host, dice)) func(context.Cont
 }
 
 // silence is sometimes long enough for the host to be called dead, or quarantined.
-func silence(ctx context.Context, d dice) { pause(ctx, d.upTo(heartbeatTimeout*3/2)) }
+func silence(ctx context.Context, d dice) { pause(ctx, d.upTo(currentPace().heartbeatTimeout*3/2)) }
 
 func killAgent(ctx context.Context, _ *fleet, h *host, d dice) {
 	h.StopAgent()

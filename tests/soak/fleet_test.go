@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -49,6 +50,10 @@ func newFleet(ctx context.Context) *fleet {
 		f.groups = append(f.groups, f.NewGroup(pool, map[string]string{poolLabel: pool}))
 	}
 	f.groups = append(f.groups, f.NewGroup("either", nil))
+	// One group's Machines have bootstrap configs of their own. The others' name a Secret, as earlier providers' do.
+	for _, group := range f.groups[1:] {
+		group.Deployment.Spec.Template.Spec.Bootstrap = clusterv1.Bootstrap{DataSecretName: new("unused")}
+	}
 	for _, group := range f.groups {
 		Expect(group.Create(ctx, management.Client)).To(Succeed())
 	}
@@ -59,7 +64,7 @@ func newFleet(ctx context.Context) *fleet {
 func (f *fleet) addHost(ctx context.Context, name, pool string) {
 	GinkgoHelper()
 	h := &host{
-		Host: suite.Must(simhost.New(GinkgoT().TempDir(), simhost.Options{Name: name, Labels: map[string]string{poolLabel: pool}, HeartbeatInterval: heartbeatInterval})),
+		Host: suite.Must(simhost.New(GinkgoT().TempDir(), simhost.Options{Name: name, Labels: map[string]string{poolLabel: pool}, HeartbeatInterval: currentPace().heartbeatTimeout * 2 / 5})),
 		link: suite.Must(newLink(ctx, strings.TrimPrefix(management.Server, "https://"))),
 	}
 	DeferCleanup(h.link.listener.Close)

@@ -15,9 +15,6 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/scene"
 )
 
-// longRun is the number of cycles from which faults come again and again. A shorter run has each one once.
-const longRun = 100
-
 // A storm is the actors that resize groups and cause faults, all at once.
 type storm struct {
 	fleet  *fleet
@@ -34,21 +31,21 @@ type storm struct {
 func startStorm(ctx context.Context, f *fleet) *storm {
 	s := &storm{fleet: f, struck: map[string]int{}}
 	s.blowing, s.calm = context.WithCancel(ctx)
-	outages, longestLull := outages, 8*time.Second
-	if *cycles >= longRun {
-		outages, longestLull = append(slices.Clip(outages), frozenLeader), 3*time.Minute
+	pace, outages := currentPace(), outages
+	if pace.repeats {
+		outages = append(slices.Clip(outages), frozenLeader)
 	}
 	s.faults = slices.Concat(outages, mishaps)
 	for _, group := range f.groups {
 		s.act(group.Deployment.Name, func(d dice) { s.resize(ctx, group, d) })
 	}
-	s.deal(ctx, "outages", outages, longestLull, func(length time.Duration) {
+	s.deal(ctx, "outages", outages, pace.betweenOutages, func(length time.Duration) {
 		lull, end := context.WithTimeout(s.blowing, length)
 		defer end()
 		wait.UntilWithContext(lull, func(context.Context) { reviveManagers(ctx) }, time.Second)
 	})
 	for _, mishap := range mishaps {
-		s.deal(ctx, mishap.name, []fault{mishap}, min(longestLull, 40*time.Second), func(length time.Duration) { pause(s.blowing, length) })
+		s.deal(ctx, mishap.name, []fault{mishap}, pace.betweenMishaps, func(length time.Duration) { pause(s.blowing, length) })
 	}
 	return s
 }
@@ -76,7 +73,7 @@ func (s *storm) deal(ctx context.Context, actor string, deck []fault, longestLul
 			s.struck[deck[i].name]++
 			s.mu.Unlock()
 		}
-		if *cycles < longRun {
+		if !currentPace().repeats {
 			lull(math.MaxInt64)
 		}
 	})
@@ -95,7 +92,7 @@ func (s *storm) resize(ctx context.Context, group scene.Group, d dice) {
 		} else {
 			_ = s.fleet.scale(ctx, group, size)
 		}
-		_ = wait.PollUntilContextTimeout(s.blowing, 500*time.Millisecond, patience, false, func(ctx context.Context) (bool, error) {
+		_ = wait.PollUntilContextTimeout(s.blowing, patience/20+250*time.Millisecond, patience, false, func(ctx context.Context) (bool, error) {
 			now, err := s.fleet.Group(ctx, group.Deployment.Name)
 			return err == nil && ptr.Deref(now.Status.ReadyReplicas, 0) == *now.Spec.Replicas && ptr.Deref(now.Status.Replicas, 0) == *now.Spec.Replicas, nil
 		})

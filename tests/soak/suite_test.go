@@ -19,10 +19,20 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
-const (
-	heartbeatInterval = 4 * time.Second
-	heartbeatTimeout  = 10 * time.Second
-)
+// A pace suits the length of a run. A short one is there to meet each fault, and a long one to make claims.
+type pace struct {
+	// repeats is false if each fault strikes only once.
+	repeats                        bool
+	betweenOutages, betweenMishaps time.Duration
+	heartbeatTimeout               time.Duration
+}
+
+func currentPace() pace {
+	if *cycles < 100 {
+		return pace{betweenOutages: 6 * time.Second, betweenMishaps: 8 * time.Second, heartbeatTimeout: 10 * time.Second}
+	}
+	return pace{repeats: true, betweenOutages: 8 * time.Minute, betweenMishaps: time.Minute, heartbeatTimeout: 45 * time.Second}
+}
 
 var (
 	cycles   = flag.Int("cycles", 10, "Claims to see made and released before the faults stop.")
@@ -42,9 +52,11 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	klog.SetLogger(logr.Discard()) // The agents' clients would report each fault at length.
 	management = suite.StartLab(ctx, lab.Options{
 		ClusterOptions: lab.ClusterOptions{Dir: *labDir, APIServerArgs: []string{"--etcd-compaction-interval=1m", "--event-ttl=2m"}},
-		Lean:           &lab.Lean{},
+		// In a long run, the limit merges writes that would take most of the API server's time.
+		FeatureGates: []string{fmt.Sprint("ReconcilerRateLimiting=", currentPace().repeats)},
+		Lean:         &lab.Lean{},
 		ManagerArgs: []string{
-			fmt.Sprint("--host-heartbeat-timeout=", heartbeatTimeout), "--host-cleanup-timeout=8s", "--host-join-timeout=1m", "--host-set-aside=5s",
+			fmt.Sprint("--host-heartbeat-timeout=", currentPace().heartbeatTimeout), "--host-cleanup-timeout=8s", "--host-join-timeout=2m", "--host-set-aside=5s",
 		},
 	})
 	replicas = []*lab.Replica{management.Manager, suite.Must(management.NewReplica())}

@@ -30,7 +30,7 @@ import (
 )
 
 // statusInterval keeps the Node within the controller manager's grace period.
-const statusInterval = 10 * time.Second
+const statusInterval = 20 * time.Second
 
 // kubelet does at the API server what the real one does, and runs nothing.
 type kubelet struct {
