@@ -111,7 +111,7 @@ func (a *agent) introduce(ctx context.Context) error {
 		host, err := a.readHost(ctx)
 		if err == nil {
 			a.warnOfLabels(ctx, host)
-			if err = a.report(ctx, nil); err == nil {
+			if err = a.report(ctx, host, nil); err == nil {
 				return nil
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/client-go/util/retry"
 
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/inventory"
 	"github.com/fromzero-dev/fromzero/hostagent/join"
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
@@ -16,8 +17,9 @@ import (
 // maxInterfaces is as many as a ByoHost takes.
 const maxInterfaces = 1024
 
-// report writes the agent's share of the ByoHost's status, given how its last try ended.
-func (a *agent) report(ctx context.Context, failure error) error {
+// report writes the agent's share of the ByoHost's status, given how its last try ended. It reads
+// the host again only if that has changed: in a large fleet, each of a host's requests is dear to authorize.
+func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	capacity, capacityErr := inventory.Capacity(a.system)
@@ -30,10 +32,12 @@ func (a *agent) report(ctx context.Context, failure error) error {
 	disk.record, disk.unreadable = journal.Load(a.system)
 	_, disk.member = join.Member(a.system)
 
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		host, err := a.readHost(ctx)
-		if err != nil {
-			return err
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
+		host := lastRead.DeepCopy()
+		if lastRead = nil; host == nil {
+			if host, err = a.readHost(ctx); err != nil {
+				return err
+			}
 		}
 		return a.writeStatus(ctx, host, func() {
 			status := &host.Status

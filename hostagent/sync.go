@@ -33,7 +33,7 @@ func (a *agent) sync(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return errors.Join(renewalErr, failure, a.report(ctx, failure))
+	return errors.Join(renewalErr, failure, a.report(ctx, host, failure))
 }
 
 func (a *agent) act(ctx context.Context, host *infrav1.ByoHost) error {

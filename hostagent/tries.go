@@ -38,7 +38,7 @@ func (a *agent) tryJoin(ctx context.Context, host *infrav1.ByoHost, record *jour
 	}
 	// While a failure stands, the manager deletes the Node as one that was left behind.
 	if host.Status.Conditions.Get(infrav1.NodeBootstrapSucceededCondition).Reason == infrav1.JoinFailedReason {
-		if err := a.report(ctx, nil); err != nil {
+		if err := a.report(ctx, host, nil); err != nil {
 			return err
 		}
 	}
