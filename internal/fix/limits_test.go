@@ -16,11 +16,11 @@ var _ = Describe("Limits", func() {
 	aliases := func(name string, n int) string { return "[" + strings.Repeat("*"+name+", ", n) + "]\n" }
 
 	It("refuse aliases of aliases", func() {
-		text := "kind: A\nv0: &v0 x\n"
+		text := []byte("kind: A\nv0: &v0 x\n")
 		for i := range 40 {
-			text += fmt.Sprintf("v%d: &v%[1]d %s", i+1, aliases(fmt.Sprint("v", i), 10))
+			text = fmt.Appendf(text, "v%d: &v%[1]d %s", i+1, aliases(fmt.Sprint("v", i), 10))
 		}
-		_, _, err := try("in.yaml", text)
+		_, _, err := try("in.yaml", string(text))
 		Expect(err).To(MatchError("in.yaml:9: " + tooManyAliases))
 	})
 

@@ -74,7 +74,7 @@ var _ = Describe("A host's liveness", func() {
 		Eventually(changed).Should(Receive())
 	})
 
-	DescribeTable("does not end", func(ctx context.Context, meanwhile func()) {
+	DescribeTable("does not end", func(meanwhile func()) {
 		seen := renewed(0)
 		Expect(h.alive(seen, false)).To(BeTrue())
 		clock.Step(time.Minute)

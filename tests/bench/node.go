@@ -73,7 +73,7 @@ func (s *stage) joinBothWays(ctx context.Context, network *testhost.Network) (ti
 		if hosts[i], err = network.Boot(ctx, testhost.Options{Name: name}); err != nil {
 			return times, err
 		}
-		defer func() { err = errors.Join(err, hosts[i].Stop()) }() //nolint:gocritic // Both run until the end.
+		defer func() { err = errors.Join(err, hosts[i].Stop()) }()
 	}
 	if err := s.prepare(ctx, hosts[0], hosts[1]); err != nil {
 		return times, err

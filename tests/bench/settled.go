@@ -30,7 +30,7 @@ func measureSettled(ctx context.Context, results *table) error {
 				if err != nil {
 					return err
 				}
-				defer host.Stop() //nolint:gocritic // They run until the measurement ends.
+				defer host.Stop()
 				host.StartAgent(enrolment)
 			}
 			if err := s.NewGroup(pool, labels).Create(ctx, s.Lab.Client); err != nil {
