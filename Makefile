@@ -21,7 +21,7 @@ E2E_PACKAGES := ./tests/lab/selftest ./tests/e2e/...
 
 # The size of `make soak`.
 CYCLES    ?= 10000
-POOL_SIZE ?= 20
+POOL_SIZE ?= 60
 
 # The markers in these make the manager's role under --admission-only.
 ADMISSION_PACKAGES := ./cmd/manager,./webhooks,./internal/optional,./internal/pools,./reconcilers/nodegroup,./reconcilers/byomachinetemplate,./reconcilers/nutanixmachinetemplate

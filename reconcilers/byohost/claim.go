@@ -96,7 +96,7 @@ func (r *reconciler) free(ctx context.Context, s *scope, cluster *clusterv1.Clus
 	if err := workload.DeleteJoinSecret(ctx, r.live, r.client, s.host); err != nil {
 		return err
 	}
-	if gone, err := r.deleteNode(ctx, s, cluster); err != nil || !gone {
+	if gone, err := r.leaveCluster(ctx, s, cluster); err != nil || !gone {
 		return err
 	}
 	if s.host.ClaimPhase() != infrav1.ClaimReleased {
@@ -117,7 +117,8 @@ func (r *reconciler) free(ctx context.Context, s *scope, cluster *clusterv1.Clus
 	return nil
 }
 
-func (r *reconciler) deleteNode(ctx context.Context, s *scope, cluster *clusterv1.Cluster) (bool, error) {
+// leaveCluster reports whether the cluster has nothing left of the claim.
+func (r *reconciler) leaveCluster(ctx context.Context, s *scope, cluster *clusterv1.Cluster) (bool, error) {
 	if cluster == nil {
 		return true, nil
 	}
@@ -133,6 +134,10 @@ func (r *reconciler) deleteNode(ctx context.Context, s *scope, cluster *clusterv
 	if errors.Is(err, clustercache.ErrClusterNotConnected) {
 		s.waitsFor = fmt.Sprintf("a connection to cluster %s, to see that its Node is gone", cluster.Name)
 		return false, nil
+	}
+	// A join spends one token, and ties the other to the Node.
+	if claim := s.host.Spec.Claim; err == nil && !claim.Joined {
+		err = workload.ClaimTokens{Host: s.host.Name, ClaimID: claim.ID}.Revoke(ctx, remote)
 	}
 	if err != nil {
 		return false, err

@@ -3,9 +3,6 @@ package byomachine
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/base32"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -13,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	tokenapi "k8s.io/cluster-bootstrap/token/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -29,6 +25,12 @@ const (
 	joinTokenGroup = "system:bootstrappers:fromzero"
 )
 
+// tokens needs a machine that has a claim.
+func (s *scope) tokens() workload.ClaimTokens {
+	claim := s.byoMachine.Spec.Claim
+	return workload.ClaimTokens{Host: claim.Host.Name, ClaimID: claim.ID}
+}
+
 // offerCredentials gives the host its join Secret, and keeps the token in it alive. The token in kubeadm's
 // data is the kubeadm bootstrap provider's to keep.
 func (r *reconciler) offerCredentials(ctx context.Context, s *scope, remote client.Client) error {
@@ -37,7 +39,7 @@ func (r *reconciler) offerCredentials(ctx context.Context, s *scope, remote clie
 		return err
 	}
 	if !s.usesKubeadm() {
-		if err := keepToken(ctx, remote, bootstraptoken.Parse(string(secret.Data[infrav1.JoinTokenKey])), s.byoMachine.Spec.Claim); err != nil {
+		if err := keepToken(ctx, remote, bootstraptoken.Parse(string(secret.Data[infrav1.JoinTokenKey])), s.tokens()); err != nil {
 			return fmt.Errorf("keeping the join token in cluster %s: %w", s.cluster.Name, err)
 		}
 	}
@@ -49,10 +51,8 @@ func (r *reconciler) offerCredentials(ctx context.Context, s *scope, remote clie
 
 // revokeCredentials takes back all that the host was given for a claim that ends.
 func (r *reconciler) revokeCredentials(ctx context.Context, s *scope) error {
-	if claim := s.byoMachine.Spec.Claim; claim != nil && !s.usesKubeadm() {
-		r.tidyCluster(ctx, s, func(remote client.Client) error {
-			return errors.Join(revokeToken(ctx, remote, claim), client.IgnoreNotFound(remote.Delete(ctx, proxyToken(claim))))
-		})
+	if s.byoMachine.Spec.Claim != nil && !s.usesKubeadm() {
+		r.tidyCluster(ctx, s, func(remote client.Client) error { return s.tokens().Revoke(ctx, remote) })
 	}
 	if s.host == nil {
 		return nil // A join Secret goes with its host.
@@ -60,8 +60,8 @@ func (r *reconciler) revokeCredentials(ctx context.Context, s *scope) error {
 	return workload.DeleteJoinSecret(ctx, r.live, r.client, s.host)
 }
 
-func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.Token, claim *infrav1.MachineClaim) error {
-	wanted := token.Secret(joinTokenGroup, tokenDescription(claim), time.Now().Add(joinTokenTTL))
+func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.Token, tokens workload.ClaimTokens) error {
+	wanted := token.Secret(joinTokenGroup, tokens.JoinDescription(), time.Now().Add(joinTokenTTL))
 	stored, err := lookup.Find[corev1.Secret](ctx, remote, client.ObjectKeyFromObject(wanted))
 	switch {
 	case err != nil:
@@ -71,38 +71,13 @@ func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.T
 			return err
 		}
 		return remote.Create(ctx, wanted)
-	case !isTokenOf(claim, stored):
+	case !tokens.IsJoin(stored):
 		return fmt.Errorf("the token ID %s is in use; delete the Machine to get another", token.ID)
 	}
 	if current, expiry := bootstraptoken.FromSecret(stored); current == token && time.Until(expiry) > joinTokenTTL/2 {
 		return nil
 	}
 	return write.Object(ctx, remote, stored, func() { stored.Data = wanted.Data })
-}
-
-func revokeToken(ctx context.Context, remote client.Client, claim *infrav1.MachineClaim) error {
-	stored, err := lookup.Find[corev1.Secret](ctx, remote, bootstraptoken.SecretKey(tokenID(claim)))
-	if stored != nil && isTokenOf(claim, stored) {
-		err = client.IgnoreNotFound(remote.Delete(ctx, stored))
-	}
-	if err != nil {
-		return fmt.Errorf("revoking the join token: %w", err)
-	}
-	return nil
-}
-
-// tokenID follows from the claim, so a token can be revoked with nothing else left to go by.
-func tokenID(claim *infrav1.MachineClaim) string {
-	sum := sha256.Sum256([]byte(claim.ID))
-	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:]))[:tokenapi.BootstrapTokenIDBytes]
-}
-
-func tokenDescription(claim *infrav1.MachineClaim) string {
-	return fmt.Sprintf("Joins host %s under claim %s", claim.Host.Name, claim.ID)
-}
-
-func isTokenOf(claim *infrav1.MachineClaim, secret *corev1.Secret) bool {
-	return string(secret.Data[tokenapi.BootstrapTokenDescriptionKey]) == tokenDescription(claim)
 }
 
 // binding gives a subject one of the roles that every cluster has.

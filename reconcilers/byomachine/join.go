@@ -125,8 +125,8 @@ func (r *reconciler) finishJoin(ctx context.Context, s *scope, remote client.Cli
 		return err
 	}
 	err = errors.Join(
-		revokeToken(ctx, remote, s.byoMachine.Spec.Claim),
-		tieProxyTokenToNode(ctx, remote, s.byoMachine.Spec.Claim, node),
+		s.tokens().RevokeJoin(ctx, remote),
+		tieProxyTokenToNode(ctx, remote, s.tokens(), node),
 		workload.DeleteJoinSecret(ctx, r.live, r.client, s.host),
 	)
 	if err != nil {

@@ -84,7 +84,7 @@ func (r *reconciler) tlsBootstrapData(ctx context.Context, s *scope, remote clie
 	if err != nil {
 		return nil, err
 	}
-	token.ID = tokenID(s.byoMachine.Spec.Claim)
+	token.ID = s.tokens().JoinID()
 	kubeconfig, err := endpoint.Kubeconfig(token.Bearer(), "")
 	if err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func (s *scope) kubeletMayHave(csr *certificatesv1.CertificateSigningRequest) bo
 	byNode := csr.Spec.Username == identity.User
 	if csr.Spec.SignerName != certificatesv1.KubeletServingSignerName {
 		id, withToken := bootstraptoken.IDOfUser(csr.Spec.Username)
-		return (byNode || withToken && id == tokenID(s.byoMachine.Spec.Claim)) && identity.Check(csr) == nil
+		return (byNode || withToken && id == s.tokens().JoinID()) && identity.Check(csr) == nil
 	}
 	identity.Signer = certificatesv1.KubeletServingSignerName
 	for _, own := range addresses(s.host) {

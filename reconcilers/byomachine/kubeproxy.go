@@ -18,8 +18,6 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/write"
 )
 
-const proxyAccount = "fromzero-kube-proxy"
-
 // addKubeProxy adds to a join Secret what kube-proxy needs, where it is ours to run. Its credential is a
 // ServiceAccount token of this claim alone, since unlike a certificate that can be revoked.
 func addKubeProxy(ctx context.Context, s *scope, remote client.Client, endpoint bootstraptoken.Endpoint, data map[string][]byte) error {
@@ -34,7 +32,7 @@ func addKubeProxy(ctx context.Context, s *scope, remote client.Client, endpoint 
 	if theirs, err := workload.RunsKubeProxy(ctx, remote); err != nil || theirs {
 		return err
 	}
-	token, err := ensureProxyToken(ctx, remote, s.byoMachine.Spec.Claim)
+	token, err := ensureProxyToken(ctx, remote, s.tokens())
 	if err != nil {
 		return err
 	}
@@ -44,11 +42,11 @@ func addKubeProxy(ctx context.Context, s *scope, remote client.Client, endpoint 
 	return errors.Join(configErr, err)
 }
 
-func ensureProxyToken(ctx context.Context, remote client.Client, claim *infrav1.MachineClaim) (string, error) {
-	secret := proxyToken(claim)
+func ensureProxyToken(ctx context.Context, remote client.Client, tokens workload.ClaimTokens) (string, error) {
+	secret := tokens.ProxySecret()
 	for _, object := range []client.Object{
-		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Name: proxyAccount}},
-		binding("system:node-proxier", rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: secret.Namespace, Name: proxyAccount}),
+		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Name: workload.ProxyAccount}},
+		binding("system:node-proxier", rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: secret.Namespace, Name: workload.ProxyAccount}),
 		secret,
 	} {
 		if err := remote.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
@@ -66,23 +64,12 @@ func ensureProxyToken(ctx context.Context, remote client.Client, claim *infrav1.
 }
 
 // tieProxyTokenToNode has the cluster revoke the token with the Node, should we be unable to at the time.
-func tieProxyTokenToNode(ctx context.Context, remote client.Client, claim *infrav1.MachineClaim, node *corev1.Node) error {
-	secret, err := lookup.Find[corev1.Secret](ctx, remote, client.ObjectKeyFromObject(proxyToken(claim)))
+func tieProxyTokenToNode(ctx context.Context, remote client.Client, tokens workload.ClaimTokens, node *corev1.Node) error {
+	secret, err := lookup.Find[corev1.Secret](ctx, remote, client.ObjectKeyFromObject(tokens.ProxySecret()))
 	if secret == nil {
 		return err
 	}
 	return write.Object(ctx, remote, secret, func() {
 		secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}}
 	})
-}
-
-func proxyToken(claim *infrav1.MachineClaim) *corev1.Secret {
-	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:   metav1.NamespaceSystem,
-			Name:        proxyAccount + "-" + claim.ID,
-			Annotations: map[string]string{corev1.ServiceAccountNameKey: proxyAccount},
-		},
-		Type: corev1.SecretTypeServiceAccountToken,
-	}
 }

@@ -55,8 +55,8 @@ func (r *reconciler) releaseHost(ctx context.Context, s *scope) error {
 	return nil
 }
 
-// tidyCluster does what must not hold up a deletion, since the cluster may be gone for good. A token
-// that stays runs out, and the ByoHost reconciler comes back for a Node.
+// tidyCluster does what must not hold up a deletion, since the cluster may be gone for good. The ByoHost
+// reconciler comes back for what stays.
 func (r *reconciler) tidyCluster(ctx context.Context, s *scope, tidy func(client.Client) error) {
 	if s.cluster == nil {
 		return
