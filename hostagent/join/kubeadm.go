@@ -80,7 +80,7 @@ func needsForwarding(config cloudinit.Config) bool {
 func runCommands(ctx context.Context, sys system.System, commands [][]string, record *journal.Journal) error {
 	progress := record.Commands
 	for progress.Done < len(commands) {
-		_, err := sys.Run(ctx, system.Command{Args: commands[progress.Done]})
+		_, err := sys.Run(ctx, system.Command{Args: commands[progress.Done], DiscardOutput: true})
 		position := fmt.Sprintf("command %d of %d", progress.Done+1, len(commands))
 		switch {
 		case err != nil && progress.Bootstrapped && !errors.Is(ctx.Err(), context.Canceled):

@@ -1,7 +1,6 @@
 package system
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"k8s.io/utils/buffer"
 )
 
 // ProgramFolders are where the agent looks for programs, whatever its own PATH is.
@@ -22,6 +23,8 @@ type Command struct {
 	Stdin string
 	// Env holds NAME=value entries, on top of the agent's own.
 	Env []string
+	// DiscardOutput is for a program that may print any amount.
+	DiscardOutput bool
 }
 
 // Run runs a program that needs no input.
@@ -50,15 +53,22 @@ func (l Linux) Run(ctx context.Context, command Command) (string, error) {
 	}
 	cmd := exec.CommandContext(ctx, program, command.Args[1:]...)
 	cmd.Env = append(append(os.Environ(), "PATH="+strings.Join(ProgramFolders, ":")), command.Env...)
-	var stdout, stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(command.Stdin), &stdout, &stderr
+	stderr, err := buffer.NewTypedRingFixed[byte](keptBytes)
+	if err != nil {
+		return "", err
+	}
+	cmd.Stdin, cmd.Stderr = strings.NewReader(command.Stdin), stderr
+	var stdout strings.Builder
+	if !command.DiscardOutput {
+		cmd.Stdout = &stdout
+	}
 	// A script's children must end with it, or they would go on changing the host during its release.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = 5 * time.Second
 	// A daemon that a script starts may keep its output open; the script has still succeeded.
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return stdout.String(), fmt.Errorf("%s: %w: %s", path.Base(program), err, quoteOutput(stderr.String()))
+		return stdout.String(), fmt.Errorf("%s: %w: %s", path.Base(program), err, quoteOutput(string(stderr.Slice())))
 	}
 	return stdout.String(), nil
 }

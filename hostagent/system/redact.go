@@ -5,13 +5,19 @@ import (
 	"strings"
 )
 
+const (
+	quotedBytes = 600
+	// keptBytes of a program's errors are so many that the start, where a secret may be cut in half,
+	// is not quoted even if all the rest is private keys.
+	keptBytes = 256 << 10
+)
+
 // secrets matches bootstrap tokens, JSON web tokens and private keys.
 var secrets = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b|eyJ[\w-]+\.[\w-]+\.[\w-]+|(?s:-----BEGIN [A-Z ]*PRIVATE KEY.*?(END [A-Z ]*PRIVATE KEY-----|$))`)
 
 // quoteOutput returns the end of what a failed program printed, fit for a log or a condition. It is
 // redacted before it is cut, since half a secret is not recognised.
 func quoteOutput(output string) string {
-	const quotedBytes = 600
 	output = strings.TrimSpace(secrets.ReplaceAllString(output, "[redacted]"))
 	return strings.ToValidUTF8(output[max(0, len(output)-quotedBytes):], "")
 }
