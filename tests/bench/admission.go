@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
-	dto "github.com/prometheus/client_model/go"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -41,6 +39,10 @@ func (f *fleet) measureAdmission(ctx context.Context, results *table) error {
 	if err := errors.Join(f.splitWebhooks(ctx, server.URL), f.awaitQuiet(ctx)); err != nil {
 		return err
 	}
+	before, err := f.managerLoad(ctx)
+	if err != nil {
+		return err
+	}
 	start, took := time.Now(), map[string][]time.Duration{}
 	for n := range groups * updatesPerGroup {
 		group := &clusterv1.MachineDeployment{ObjectMeta: f.Meta(groupName(n % groups))}
@@ -50,6 +52,11 @@ func (f *fleet) measureAdmission(ctx context.Context, results *table) error {
 		}
 		took[group.Labels[webhooksLabel]] = append(took[group.Labels[webhooksLabel]], time.Since(sent))
 	}
+	after, err := f.managerLoad(ctx)
+	if err != nil {
+		return err
+	}
+	elapsed := time.Since(start)
 	with, floor, without := median(took[ours]), median(took[idle]), median(took[noneAtAll])
 	results.judge(row{
 		work:     fmt.Sprintf("MachineDeployment update with %d groups, median", groups),
@@ -62,46 +69,9 @@ func (f *fleet) measureAdmission(ctx context.Context, results *table) error {
 		return err
 	}
 	results.judge(row{work: "Manager's API calls meanwhile", measured: fmt.Sprint(len(calls)), target: "none"}, len(calls) == 0)
+	results.note("Manager's threads meanwhile", fmt.Sprintf("in %s, ran %s and waited %s for a core; %d garbage collections",
+		seconds(elapsed), seconds(after.running-before.running), seconds(after.waiting-before.waiting), after.collections-before.collections))
 	return f.judgeHandlers(ctx, len(took[ours]), results)
-}
-
-func (f *fleet) judgeHandlers(ctx context.Context, updates int, results *table) error {
-	metrics, err := f.Lab.Manager.Metrics(ctx)
-	if err != nil {
-		return err
-	}
-	for _, path := range []string{"/mutate-nodegroup", "/validate-nodegroup"} {
-		series := metrics.Series("controller_runtime_webhook_latency_seconds", map[string]string{"webhook": path})
-		// The webhooks fail open, so a broken one would look fast.
-		if len(series) != 1 || int(series[0].GetHistogram().GetSampleCount()) < updates {
-			return fmt.Errorf("%s did not answer each of %d updates: %v", path, updates, series)
-		}
-		histogram := series[0].GetHistogram()
-		p99 := quantile(histogram, 0.99)
-		results.judge(row{
-			work:     fmt.Sprintf("Handler `%s`, p99", path),
-			measured: fmt.Sprintf("%s; median %s", millis(p99), millis(quantile(histogram, 0.5))), target: "2 ms",
-		}, p99 <= 2*time.Millisecond)
-	}
-	return nil
-}
-
-// quantile returns the upper bound of the native histogram's bucket that holds the quantile.
-func quantile(histogram *dto.Histogram, q float64) time.Duration {
-	var index int32
-	var inBucket, seen int64
-	deltas := histogram.GetPositiveDelta()
-	for _, span := range histogram.GetPositiveSpan() {
-		index += span.GetOffset()
-		for range span.GetLength() {
-			inBucket, deltas = inBucket+deltas[0], deltas[1:]
-			if seen += inBucket; float64(seen) >= q*float64(histogram.GetSampleCount()) {
-				return time.Duration(math.Exp2(math.Ldexp(float64(index), -int(histogram.GetSchema()))) * float64(time.Second))
-			}
-			index++
-		}
-	}
-	return math.MaxInt64
 }
 
 // splitWebhooks narrows each of our webhooks to its third of the groups, and gives it a twin that does nothing.
