@@ -101,10 +101,7 @@ func (s *stage) prepare(ctx context.Context, byHand, byAgent *testhost.Host) err
 		return err
 	}
 	return errors.Join(
-		s.Lab.Client.Create(ctx, &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubelet-config"},
-			Data:       map[string]string{"kubelet": testhost.KubeletConfig},
-		}),
+		s.Lab.Client.Create(ctx, testhost.KubeletConfigMap()),
 		s.NewGroup(groupOfOne, nil).Create(ctx, s.Lab.Client),
 		byAgent.StartAgent(ctx, enrolment, "--skip-installation"),
 		byHand.WriteFile(ctx, "/root/kubeconfig", s.Lab.Kubeconfig, 0o600),

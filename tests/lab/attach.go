@@ -34,12 +34,12 @@ func (l *Lab) Attach(ctx context.Context, opts AttachOptions) (*clusterv1.Cluste
 		return clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: kind, Name: opts.Name}
 	}
 
-	cluster := &clusterv1.Cluster{ObjectMeta: meta, Spec: clusterv1.ClusterSpec{InfrastructureRef: reference("ByoCluster")}}
+	cluster := &clusterv1.Cluster{ObjectMeta: meta, Spec: clusterv1.ClusterSpec{InfrastructureRef: reference(infrav1.ByoClusterKind)}}
 	objects := []client.Object{&infrav1.ByoCluster{ObjectMeta: meta, Spec: infrav1.ByoClusterSpec{
 		ControlPlaneEndpoint: infrav1.APIEndpoint{Host: workload.endpoint.Addr().String(), Port: int32(workload.endpoint.Port())},
 	}}}
 	if opts.ControlPlane {
-		cluster.Spec.ControlPlaneRef = reference("ByoControlPlane")
+		cluster.Spec.ControlPlaneRef = reference(infrav1.ByoControlPlaneKind)
 		objects = append(objects, &infrav1.ByoControlPlane{ObjectMeta: meta})
 	}
 

@@ -176,3 +176,14 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 		return c.Client.Get(ctx, account, &corev1.ServiceAccount{})
 	})
 }
+
+// PublishEndpoints starts the controller that tells kube-proxy which pods are behind a Service.
+func (c *Cluster) PublishEndpoints(ctx context.Context) error {
+	kubeconfig, err := c.userKubeconfig(user.KubeControllerManager)
+	if err != nil {
+		return err
+	}
+	_, err = c.run(ctx, tools.ControllerManager, "--kubeconfig="+kubeconfig, "--leader-elect=false", "--secure-port=0",
+		"--controllers=endpointslice", "--use-service-account-credentials")
+	return err
+}

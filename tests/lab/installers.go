@@ -6,17 +6,9 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"k8s.io/apiserver/pkg/authentication/user"
-
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
 )
-
-// Around makes a Lab of a cluster in which the caller installs Cluster API and the manager.
-func Around(ctx context.Context, cluster *Cluster) (*Lab, error) {
-	checkout, err := tools.Checkout(ctx)
-	return &Lab{Cluster: cluster, checkout: checkout}, err
-}
 
 // Helm runs helm as an administrator and returns its stdout. An error quotes its stderr.
 func (c *Cluster) Helm(ctx context.Context, args ...string) (string, error) {
@@ -46,27 +38,5 @@ func (c *Cluster) StartCertManager(ctx context.Context) error {
 		return err
 	}
 	_, err = c.run(ctx, tools.CertManager, "--kubeconfig="+c.KubeconfigPath)
-	return err
-}
-
-// PublishEndpoints starts the controller that tells kube-proxy which pods are behind a Service.
-func (c *Cluster) PublishEndpoints(ctx context.Context) error {
-	kubeconfig, err := c.userKubeconfig(user.KubeControllerManager)
-	if err != nil {
-		return err
-	}
-	_, err = c.run(ctx, tools.ControllerManager, "--kubeconfig="+kubeconfig, "--leader-elect=false", "--secure-port=0",
-		"--controllers=endpointslice", "--use-service-account-credentials")
-	return err
-}
-
-// RunManager runs the manager as an administrator, for a spec that expects it to end by itself.
-func (c *Cluster) RunManager(ctx context.Context) error {
-	manager, err := tools.Manager.Path(ctx)
-	if err != nil {
-		return err
-	}
-	_, _, err = process.Output(exec.CommandContext(ctx, manager, "--kubeconfig="+c.KubeconfigPath,
-		"--webhook-bind-address=127.0.0.1:0", "--metrics-addr=0", "--health-probe-bind-address=0"))
 	return err
 }

@@ -74,6 +74,12 @@ func Start(ctx context.Context, opts Options) (*Lab, error) {
 	return l, nil
 }
 
+// Around makes a Lab of a cluster in which the caller installs Cluster API and the manager.
+func Around(ctx context.Context, cluster *Cluster) (*Lab, error) {
+	checkout, err := tools.Checkout(ctx)
+	return &Lab{Cluster: cluster, checkout: checkout}, err
+}
+
 func (l *Lab) start(ctx context.Context) error {
 	var fromzero []client.Object
 	err := together(ctx,

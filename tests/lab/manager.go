@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -102,3 +103,14 @@ func (l *Lab) StartManager(ctx context.Context) error { return l.Manager.Start(c
 
 // StopManager stops the lab's own replica.
 func (l *Lab) StopManager() { l.Manager.Stop() }
+
+// RunManager runs the manager as an administrator, for a spec that expects it to end by itself.
+func (c *Cluster) RunManager(ctx context.Context) error {
+	manager, err := tools.Manager.Path(ctx)
+	if err != nil {
+		return err
+	}
+	_, _, err = process.Output(exec.CommandContext(ctx, manager, "--kubeconfig="+c.KubeconfigPath,
+		"--webhook-bind-address=127.0.0.1:0", "--metrics-addr=0", "--health-probe-bind-address=0"))
+	return err
+}

@@ -63,7 +63,7 @@ func (f *fleet) shortfalls(ctx context.Context) (found []string) {
 func (f *fleet) expectNothingLeft(ctx context.Context) {
 	GinkgoHelper()
 	for _, group := range f.groups {
-		Expect(f.scale(ctx, group, 0)).To(Succeed())
+		Expect(f.Scale(ctx, group.Deployment.Name, 0)).To(Succeed())
 	}
 	Eventually(ctx, f.shortfalls).Should(BeEmpty())
 	Expect(management.Client.Delete(ctx, &infrav1.BootstrapKubeconfig{ObjectMeta: f.Meta(scene.EnrolmentName)})).To(Succeed())

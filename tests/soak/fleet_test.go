@@ -10,10 +10,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
@@ -81,12 +78,6 @@ func (f *fleet) startAgent(ctx context.Context, h *host) (<-chan error, error) {
 	}
 	file := bytes.ReplaceAll([]byte(enrolment.Status.BootstrapKubeconfigData), []byte(h.link.to), []byte(h.link.listener.Addr().String()))
 	return h.StartAgent(file), nil
-}
-
-// scale resizes a group as a person would, whether or not there are hosts for it.
-func (f *fleet) scale(ctx context.Context, group scene.Group, replicas int) error {
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas))
-	return management.Client.SubResource("scale").Patch(ctx, group.Deployment.DeepCopy(), patch, client.WithSubResourceBody(&autoscalingv1.Scale{}))
 }
 
 func (f *fleet) host(name string) *host {

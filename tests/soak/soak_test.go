@@ -48,7 +48,7 @@ var _ = Describe("Claims", Ordered, func() {
 		s.end()
 		leader(ctx)
 		for _, group := range f.groups {
-			Expect(f.scale(ctx, group, *poolSize)).To(Succeed())
+			Expect(f.Scale(ctx, group.Deployment.Name, *poolSize)).To(Succeed())
 		}
 		Eventually(ctx, f.shortfalls).Should(BeEmpty())
 		f.expectNothingLeft(ctx)
@@ -65,7 +65,7 @@ var _ = Describe("Claims", Ordered, func() {
 		w := watch(f)
 		resize := func(size int) {
 			for _, group := range f.groups {
-				Expect(f.scale(ctx, group, size)).To(Succeed())
+				Expect(f.Scale(ctx, group.Deployment.Name, size)).To(Succeed())
 			}
 		}
 		resize(*poolSize)

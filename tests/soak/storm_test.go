@@ -90,7 +90,7 @@ func (s *storm) resize(ctx context.Context, group scene.Group, d dice) {
 		if asAutoscaler {
 			_, _ = management.ScaleAsAutoscaler(ctx, group.Deployment.DeepCopy(), int32(size))
 		} else {
-			_ = s.fleet.scale(ctx, group, size)
+			_ = s.fleet.Scale(ctx, group.Deployment.Name, size)
 		}
 		_ = wait.PollUntilContextTimeout(s.blowing, patience/20+250*time.Millisecond, patience, false, func(ctx context.Context) (bool, error) {
 			now, err := s.fleet.Group(ctx, group.Deployment.Name)

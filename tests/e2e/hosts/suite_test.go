@@ -14,7 +14,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/lab"
@@ -39,10 +38,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 		ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway},
 		FeatureGates:   []string{"ReconcilerRateLimiting=true"}, // As Cluster API is shipped.
 	})
-	Expect(management.Client.Create(ctx, &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubelet-config"},
-		Data:       map[string]string{"kubelet": testhost.KubeletConfig},
-	})).To(Succeed())
+	Expect(management.Client.Create(ctx, testhost.KubeletConfigMap())).To(Succeed())
 })
 
 // boot returns a host with one GPU, beside two NVIDIA devices that are not GPUs.

@@ -49,10 +49,7 @@ func TestInstaller(t *testing.T) {
 var _ = BeforeSuite(func(ctx context.Context) {
 	network = suite.Must(testhost.NewNetwork(ctx))
 	management = suite.StartLab(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}})
-	Expect(management.Client.Create(ctx, &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubelet-config"},
-		Data:       map[string]string{"kubelet": testhost.KubeletConfig},
-	})).To(Succeed())
+	Expect(management.Client.Create(ctx, testhost.KubeletConfigMap())).To(Succeed())
 })
 
 var _ = BeforeEach(func(ctx context.Context) {

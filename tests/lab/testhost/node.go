@@ -5,18 +5,26 @@ import (
 	"errors"
 	"os"
 
-	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // serviceRange is that of the lab's clusters.
 const serviceRange = "10.96.0.0/16"
 
+// KubeletConfigMap has a cluster give KubeletConfig to the hosts that agents join to it.
+func KubeletConfigMap() *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubelet-config"},
+		Data:       map[string]string{"kubelet": KubeletConfig},
+	}
+}
+
 // StartNode makes the host a Node with no agent: kubelet and kube-proxy both use the kubeconfig given.
 // The tests and their API server then reach the cluster's Services through this host.
 func (h *Host) StartNode(ctx context.Context, kubeconfig, ca []byte) error {
-	const kubeProxy = "/usr/local/bin/kube-proxy"
 	err := errors.Join(
-		h.copyTool(ctx, tools.KubeProxy, kubeProxy),
+		h.CopyKubeProxy(ctx),
 		h.WriteFile(ctx, "/root/kubeconfig", kubeconfig, 0o600),
 		h.WriteFile(ctx, "/root/ca.crt", ca, 0o600),
 		// By default a changed Secret takes over a minute to reach a pod.

@@ -16,7 +16,7 @@ const AgentUnit = "byoh-hostagent.service"
 // StartAgent installs byoh-hostagent as a service that enrols with the given kubeconfig.
 func (h *Host) StartAgent(ctx context.Context, bootstrapKubeconfig []byte, args ...string) error {
 	const program, kubeconfig = "/usr/local/bin/byoh-hostagent", "/root/bootstrap-kubeconfig.conf"
-	if err := h.copyTool(ctx, tools.HostAgent, program); err != nil {
+	if err := h.CopyAgent(ctx, program); err != nil {
 		return err
 	}
 	if err := h.WriteFile(ctx, kubeconfig, bootstrapKubeconfig, 0o600); err != nil {
@@ -72,12 +72,4 @@ func (h *Host) Journal(ctx context.Context, lines int, units ...string) (string,
 		command = append(command, "--unit="+unit)
 	}
 	return h.Exec(ctx, command...)
-}
-
-func (h *Host) copyTool(ctx context.Context, tool tools.Tool, to string) error {
-	from, err := tool.Path(ctx)
-	if err != nil {
-		return err
-	}
-	return h.CopyIn(ctx, from, to)
 }
