@@ -62,3 +62,9 @@ func AwaitState(ctx context.Context, s *scene.Scene, host string, state infrav1.
 	GinkgoHelper()
 	Eventually(ctx, s.Host).WithArguments(host).Should(HaveField("Status.State", state))
 }
+
+// AwaitEnrolled waits until a new host is Ready. A waiting Machine may claim it before that is seen.
+func AwaitEnrolled(ctx context.Context, s *scene.Scene, host string) {
+	GinkgoHelper()
+	Eventually(ctx, s.Host).WithArguments(host).Should(Or(HaveField("Status.State", infrav1.HostReady), HaveField("Spec.Claim", Not(BeNil()))))
+}

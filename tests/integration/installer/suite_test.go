@@ -61,7 +61,7 @@ var _ = JustAfterEach(func() { suite.ReportLogs(management, "manager") })
 
 func newScene(ctx context.Context) { s = suite.NewScene(ctx, management, scene.Options{}) }
 
-// enrol returns a Ready host of the group's pool, which has what the installer needs of a distribution.
+// enrol returns a host of the group's pool, which has what the installer needs of a distribution.
 func enrol(ctx context.Context, osRelease string, installs bool) *simhost.Host {
 	GinkgoHelper()
 	host := suite.NewHost(simhost.Options{
@@ -74,7 +74,7 @@ func enrol(ctx context.Context, osRelease string, installs bool) *simhost.Host {
 		Expect(host.WriteFile(file, content)).To(Succeed())
 	}
 	host.StartAgent(suite.Must(s.Enrolment(ctx)))
-	suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
+	suite.AwaitEnrolled(ctx, s, host.Name)
 	return host
 }
 

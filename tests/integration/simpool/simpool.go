@@ -42,7 +42,7 @@ func NewHost(options simhost.Options) *simhost.Host {
 	return suite.NewHost(options)
 }
 
-// Enrol returns hosts that are Ready.
+// Enrol returns hosts that are Ready, or claimed already.
 func Enrol(ctx context.Context, s *scene.Scene, count int, options simhost.Options) []*simhost.Host {
 	GinkgoHelper()
 	file := suite.Must(s.Enrolment(ctx))
@@ -52,7 +52,7 @@ func Enrol(ctx context.Context, s *scene.Scene, count int, options simhost.Optio
 		hosts[i].StartAgent(file)
 	}
 	for _, host := range hosts {
-		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
+		suite.AwaitEnrolled(ctx, s, host.Name)
 	}
 	return hosts
 }
