@@ -76,6 +76,7 @@ linters:
     #   internal/{claims,hostaccess,pools,report,workload}
     #   internal/{nodegroup,placement}               pure: no client
     #   internal/{capacity,lifecycle}                pure: no client
+    #   internal/accelerator                         pure: no client
     #   internal/{credentials,kube,shell,version}    not for the pure layers
     #   apis
     depguard:
@@ -91,19 +92,27 @@ linters:
           list-mode: lax
           allow: [github.com/fromzero-dev/fromzero/apis]
           deny: [*layers]
-        models:
-          files: ["${base-path}/internal/{capacity,lifecycle}/**", "!$test"]
+        vendors:
+          files: ["${base-path}/internal/accelerator/**", "!$test"]
           list-mode: lax
           allow: [github.com/fromzero-dev/fromzero/apis]
           deny: &pure
             - *layers
             - {pkg: k8s.io/client-go, desc: decisions take data and no client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions take data and no client}
+        models:
+          files: ["${base-path}/internal/{capacity,lifecycle}/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/fromzero-dev/fromzero/apis
+            - github.com/fromzero-dev/fromzero/internal/accelerator
+          deny: *pure
         decisions:
           files: ["${base-path}/internal/{nodegroup,placement}/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/fromzero-dev/fromzero/apis
+            - github.com/fromzero-dev/fromzero/internal/accelerator
             - github.com/fromzero-dev/fromzero/internal/capacity
             - github.com/fromzero-dev/fromzero/internal/lifecycle
           deny: *pure
@@ -112,6 +121,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/fromzero-dev/fromzero/apis
+            - github.com/fromzero-dev/fromzero/internal/accelerator
             - github.com/fromzero-dev/fromzero/internal/capacity
             - github.com/fromzero-dev/fromzero/internal/lifecycle
             - github.com/fromzero-dev/fromzero/internal/nodegroup

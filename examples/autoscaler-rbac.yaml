@@ -67,6 +67,16 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses, resourceclaims, resourceslices]
     verbs: [list, watch]
+  # With --enable-provisioning-requests, which Kueue needs.
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests]
+    verbs: [list, watch, delete]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests/status]
+    verbs: [update, patch]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [list, watch]
   # It taints and drains a node before giving it back.
   - apiGroups: [""]
     resources: [nodes]

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -52,9 +53,11 @@ type agent struct {
 	// instance tells this process from a clone of the host, which has the same name and credential.
 	instance string
 
-	tries       tries
-	renewal     *enrolment.Renewal
-	lastRenewal time.Time
+	tries tries
+	// lastCapacity is the inventory of the last report.
+	lastCapacity corev1.ResourceList
+	renewal      *enrolment.Renewal
+	lastRenewal  time.Time
 	// onChange is told of each change to the ByoHost while a join is under way.
 	onChange atomic.Pointer[func(*infrav1.ByoHost)]
 }
@@ -143,17 +146,22 @@ func (a *agent) warnOfLabels(ctx context.Context, host *infrav1.ByoHost) {
 	}
 }
 
-// serve brings the host in line with its ByoHost at each change, and again after a failure.
+// serve brings the host in line with its ByoHost at each change of either, and again after a failure.
 func (a *agent) serve(ctx context.Context, changed <-chan struct{}) error {
 	delay := retryDelay()
 	var retry <-chan time.Time
 	var logged string
+	recount := time.Tick(2 * a.HeartbeatInterval)
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-changed:
 		case <-retry:
+		case <-recount:
+			if !a.hardwareChanged(a.lastCapacity) {
+				continue
+			}
 		}
 		switch err := a.sync(ctx); {
 		case errors.Is(err, errRenewed):

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/util/retry"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -17,6 +19,12 @@ import (
 // maxInterfaces is as many as a ByoHost takes.
 const maxInterfaces = 1024
 
+// hardwareChanged takes the inventory again. It asks nothing of the API server.
+func (a *agent) hardwareChanged(known corev1.ResourceList) bool {
+	capacity, err := inventory.Capacity(a.system)
+	return err == nil && !equality.Semantic.DeepEqual(capacity, known)
+}
+
 // report writes the agent's share of the ByoHost's status, given how its last try ended. It reads
 // the host again only if that has changed: in a large fleet, each of a host's requests is dear to authorize.
 func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure error) error {
@@ -27,6 +35,7 @@ func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure e
 	if err := errors.Join(capacityErr, networkErr); err != nil {
 		return err
 	}
+	a.lastCapacity = capacity
 	kubeletVersion := inventory.KubeletVersion(ctx, a.system)
 	disk := hostState{failure: failure, tries: a.tries}
 	disk.record, disk.unreadable = journal.Load(a.system)
@@ -41,7 +50,7 @@ func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure e
 		}
 		return a.writeStatus(ctx, host, func() {
 			status := &host.Status
-			status.Capacity, status.HostInfo = capacity, inventory.Info(a.system)
+			status.Capacity, status.Accelerators, status.HostInfo = capacity, inventory.Accelerators(a.system), inventory.Info(a.system)
 			status.AgentVersion, status.SkipInstallation = version.String(), a.SkipInstallation
 			status.KubeletVersion, status.HasKubeProxy = kubeletVersion, system.FindProgram(a.system, "kube-proxy") != ""
 			status.GPUSoftware = inventory.GPUSoftware(a.system)

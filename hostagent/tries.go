@@ -32,6 +32,10 @@ func (a *agent) tryJoin(ctx context.Context, host *infrav1.ByoHost, record *jour
 	if a.tries.exhausted(id) || time.Now().Before(a.tries.next) {
 		return a.tries.failure
 	}
+	// The host was claimed for the hardware that it last reported. The manager gives up one that now reports less.
+	if a.hardwareChanged(host.Status.Capacity) || host.LostCapacity() != nil {
+		return nil
+	}
 	secret, err := a.readJoinSecret(ctx, host)
 	if err != nil {
 		return err

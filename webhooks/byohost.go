@@ -28,7 +28,7 @@ func keepManagedFields(ctx context.Context, req admission.Request) admission.Res
 	host.Spec.EnrolmentID = cmp.Or(host.Spec.EnrolmentID, stored.Spec.EnrolmentID)
 	host.Spec.SetAside = cmp.Or(host.Spec.SetAside, stored.Spec.SetAside)
 	if host.Spec.Capacity == nil {
-		host.Spec.Capacity = stored.Spec.Capacity
+		host.Spec.Capacity, host.Spec.DegradedFrom, host.Spec.Learned = stored.Spec.Capacity, stored.Spec.DegradedFrom, stored.Spec.Learned
 	}
 	if claim := stored.Spec.Claim; claim != nil && host.Spec.Claim == nil {
 		host.SetClaim(*claim, stored.Spec.JoinMode)

@@ -63,7 +63,10 @@ func (g scaleGuard) Handle(ctx context.Context, req admission.Request) admission
 	case supply == nil:
 		return admission.Allowed("")
 	}
-	request := nodegroup.Scale{From: stored.Spec.Replicas, To: scale.Spec.Replicas, ByAutoscaler: g.isAutoscaler(req.UserInfo.Username)}
+	request := nodegroup.Scale{
+		From: stored.Spec.Replicas, To: scale.Spec.Replicas,
+		ByAutoscaler: g.isAutoscaler(req.UserInfo.Username), AllOrNothing: nodegroup.Of(object).AllOrNothing(),
+	}
 	granted := scale.DeepCopy()
 	var findings nodegroup.Findings
 	granted.Spec.Replicas, findings = nodegroup.Guard(request, *supply)

@@ -122,6 +122,9 @@ func reportText(report doctor.Report) string {
 			problems++
 		}
 	}
+	if len(report.Groups) == 1 && report.Origins[report.Groups[0]] != nil {
+		fmt.Fprintf(&text, "Source of its capacity: %s\n", report.Origins[report.Groups[0]])
+	}
 	fmt.Fprintf(&text, "Examined %s and found %s.\n", count(len(report.Groups), "group"), count(problems, "problem"))
 	return text.String()
 }

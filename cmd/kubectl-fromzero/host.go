@@ -45,6 +45,10 @@ func newHostCommand() *cobra.Command {
 				return hosts.Cordon(ctx, names, false)
 			}),
 		drain,
+		c.hostCommand("remeasure", "Accept hosts' hardware as it is now, and drop what was learned from their Nodes",
+			func(ctx context.Context, hosts operate.Hosts, names []string) error {
+				return hosts.Remeasure(ctx, names)
+			}),
 		c.hostCommand("forget", "Delete hosts, which ends their access; to come back they must enrol again",
 			func(ctx context.Context, hosts operate.Hosts, names []string) error { return hosts.Forget(ctx, names) }),
 	)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor"
@@ -38,31 +41,42 @@ func newPoolsCommand() *cobra.Command {
 	o.connection = connect(cmd)
 	cmd.Flags().BoolVarP(&o.all, "all-namespaces", "A", false, "List the groups of every namespace")
 	o.output.addFlag(cmd)
+	cmd.AddCommand(newPlanCommand(o.connection))
 	return cmd
 }
 
 func (o poolsOptions) run(cmd *cobra.Command) error {
-	config, namespace, err := o.connection.target()
+	state, err := o.connection.groups(cmd.Context(), o.all)
 	if err != nil {
 		return err
-	}
-	if o.all {
-		namespace = ""
-	}
-	state, err := survey.TakeGroups(cmd.Context(), config, survey.Options{Namespace: namespace})
-	if err != nil {
-		return err
-	}
-	if state.NoClusterAPI {
-		return errors.New("this cluster does not serve Cluster API's v1beta2; use the management cluster's context")
 	}
 	for _, group := range state.Groups {
 		if group.Partial {
-			fmt.Fprintf(cmd.ErrOrStderr(), "Warning: the templates or hosts of %s could not be read; kubectl fromzero doctor says why\n", group.ID())
+			fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", partial(group))
 		}
 	}
 	hintAtOtherNamespaces(cmd, state)
 	return render(cmd.OutOrStdout(), o.output, doctor.Pools(state), o.table)
+}
+
+// groups surveys the groups of the namespace, or of all.
+func (c connection) groups(ctx context.Context, all bool) (*survey.Survey, error) {
+	config, namespace, err := c.target()
+	if err != nil {
+		return nil, err
+	}
+	if all {
+		namespace = ""
+	}
+	state, err := survey.TakeGroups(ctx, config, survey.Options{Namespace: namespace})
+	if err == nil && state.NoClusterAPI {
+		err = errors.New("this cluster does not serve Cluster API's v1beta2; use the management cluster's context")
+	}
+	return state, err
+}
+
+func partial(group *survey.Group) string {
+	return "the templates or hosts of " + group.ID() + " could not be read; kubectl fromzero doctor says why"
 }
 
 func (o poolsOptions) table(pools []doctor.Pool) string {
@@ -74,7 +88,7 @@ func (o poolsOptions) table(pools []doctor.Pool) string {
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	row("NAMESPACE", "NAME", "CLUSTER", "MIN", "MAX", "REPLICAS", "CPU", "MEMORY", "GPU", "FREE HOSTS")
+	row("NAMESPACE", "NAME", "CLUSTER", "MIN", "MAX", "REPLICAS", "CPU", "MEMORY", "GPU", "FREE HOSTS", "SOURCE")
 	for _, pool := range pools {
 		name, least, most, hosts := pool.Name, blank, blank, blank
 		if pool.Kind != nodegroup.MachineDeploymentKind {
@@ -89,7 +103,7 @@ func (o poolsOptions) table(pools []doctor.Pool) string {
 			hosts = fmt.Sprintf("%d/%d", pool.Hosts.Free, pool.Hosts.Matching)
 		}
 		row(pool.Namespace, name, pool.Cluster, least, most, fmt.Sprint(pool.Replicas),
-			amount(pool.Node, corev1.ResourceCPU), amount(pool.Node, corev1.ResourceMemory), devices(pool.Node), hosts)
+			amount(pool.Node, corev1.ResourceCPU), amount(pool.Node, corev1.ResourceMemory), devices(pool.Node), hosts, cmp.Or(pool.Origins.String(), blank))
 	}
 	_ = table.Flush() // A strings.Builder takes every write.
 	return text.String()
@@ -103,6 +117,9 @@ func amount(node corev1.ResourceList, name corev1.ResourceName) string {
 }
 
 func devices(node corev1.ResourceList) string {
+	if gpus := accelerator.Count(node); gpus > 0 {
+		return fmt.Sprint(gpus)
+	}
 	for _, name := range slices.Sorted(maps.Keys(node)) {
 		if capacity.IsDeviceResource(string(name)) {
 			return amount(node, name)

@@ -27,6 +27,8 @@ type hostOptions struct {
 	joinTimeout      time.Duration
 	gpuTimeout       time.Duration
 	setAsideFor      time.Duration
+	absenceTimeout   time.Duration
+	settleTime       time.Duration
 	manualApproval   bool
 }
 
@@ -38,7 +40,11 @@ func (o *hostOptions) addFlags(fs *pflag.FlagSet) {
 	fs.DurationVar(&o.joinTimeout, "host-join-timeout", 10*time.Minute,
 		"How long a host has to install and register its Node, before it is set aside and another is tried.")
 	fs.DurationVar(&o.gpuTimeout, "host-gpu-timeout", 15*time.Minute,
-		"How long a new Node has to offer its GPUs, before its host is flagged.")
+		"How long a new Node has to offer its GPUs and other devices, before its host is flagged; and how long a device may fail before it no longer counts.")
+	fs.DurationVar(&o.settleTime, "host-settle-time", 30*time.Second,
+		"How long a new Node is Ready before what it can allocate is recorded for its host.")
+	fs.DurationVar(&o.absenceTimeout, "host-absence-timeout", time.Hour,
+		"How long an unreachable host still counts towards its pool's capacity.")
 	fs.DurationVar(&o.setAsideFor, "host-set-aside", 30*time.Minute,
 		"How long a host that failed a claim is passed over.")
 	fs.BoolVar(&o.manualApproval, "manual-csr-approval", os.Getenv("MANUAL_CSR_APPROVAL") == "enable",
@@ -46,7 +52,7 @@ func (o *hostOptions) addFlags(fs *pflag.FlagSet) {
 }
 
 func (o *hostOptions) setup(ctx context.Context, mgr ctrl.Manager) error {
-	if min(o.heartbeatTimeout, o.cleanupTimeout, o.joinTimeout, o.gpuTimeout, o.setAsideFor) <= 0 {
+	if min(o.heartbeatTimeout, o.cleanupTimeout, o.joinTimeout, o.gpuTimeout, o.settleTime, o.absenceTimeout, o.setAsideFor) <= 0 {
 		return errors.New("each --host-… duration must be above zero")
 	}
 	clusters, err := workload.Connect(ctx, mgr)
@@ -61,7 +67,11 @@ func (o *hostOptions) setup(ctx context.Context, mgr ctrl.Manager) error {
 		byocontrolplane.Setup(mgr, clusters),
 		k8sinstallerconfig.Setup(mgr),
 		hostcsr.Setup(mgr, hostcsr.Options{ManualApproval: o.manualApproval}),
-		byohost.Setup(ctx, mgr, clusters, byohost.Options{HeartbeatTimeout: o.heartbeatTimeout, CleanupTimeout: o.cleanupTimeout, SetAsideFor: o.setAsideFor}),
-		byomachine.Setup(ctx, mgr, clusters, byomachine.Options{CleanupTimeout: o.cleanupTimeout, JoinTimeout: o.joinTimeout, GPUTimeout: o.gpuTimeout}),
+		byohost.Setup(ctx, mgr, clusters, byohost.Options{
+			HeartbeatTimeout: o.heartbeatTimeout, CleanupTimeout: o.cleanupTimeout, SetAsideFor: o.setAsideFor, AbsenceTimeout: o.absenceTimeout,
+		}),
+		byomachine.Setup(ctx, mgr, clusters, byomachine.Options{
+			CleanupTimeout: o.cleanupTimeout, JoinTimeout: o.joinTimeout, GPUTimeout: o.gpuTimeout, SettleTime: o.settleTime,
+		}),
 	)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
@@ -18,17 +17,12 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
-)
-
-const (
-	nvidiaVendor = "0x10de"
-	// A card's audio function, USB controller and NVSwitches have NVIDIA's vendor ID too, but neither class.
-	vgaClass, threeDClass = "0x0300", "0x0302"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
 )
 
 var prettyName = regexp.MustCompile(`(?m)^PRETTY_NAME=["']?([^"'\r\n]{0,256})`)
 
-// Capacity returns the host's CPUs, memory, disk and NVIDIA GPUs, as kubelet will count them.
+// Capacity returns the host's CPUs, memory, disk and cards, as kubelet will count them.
 func Capacity(sys system.System) (corev1.ResourceList, error) {
 	cpus, cpuErr := countCPUs(sys)
 	memory, memoryErr := memoryBytes(sys)
@@ -41,8 +35,9 @@ func Capacity(sys system.System) (corev1.ResourceList, error) {
 		corev1.ResourceMemory:           *resource.NewQuantity(memory, resource.BinarySI),
 		corev1.ResourceEphemeralStorage: *resource.NewQuantity(disk, resource.BinarySI),
 	}
-	if gpus := countGPUs(sys); gpus > 0 {
-		capacity[infrav1.ResourceNVIDIAGPU] = *resource.NewQuantity(gpus, resource.DecimalSI)
+	for _, model := range Accelerators(sys).Models {
+		name := accelerator.OfPCIID(model.PCIID).ResourceOf(model.PCIID)
+		capacity[name] = *resource.NewQuantity(capacity.Name(name, resource.DecimalSI).Value()+int64(model.Count), resource.DecimalSI)
 	}
 	return capacity, nil
 }
@@ -72,24 +67,6 @@ func memoryBytes(sys system.System) (int64, error) {
 	}
 	info, err := proc.Meminfo()
 	return int64(ptr.Deref(info.MemTotalBytes, 0)), err //nolint:gosec // No host has 2^63 bytes.
-}
-
-// countGPUs needs no driver. It leaves out virtual functions, which are slices of a GPU already counted.
-func countGPUs(sys system.System) int64 {
-	bus := sys.Path("/sys/bus/pci/devices")
-	devices, _ := os.ReadDir(bus) // A machine may have no PCI bus.
-	var count int64
-	for _, device := range devices {
-		folder := filepath.Join(bus, device.Name())
-		class := read(filepath.Join(folder, "class"))
-		_, err := os.Lstat(filepath.Join(folder, "physfn"))
-		virtual := err == nil
-		if read(filepath.Join(folder, "vendor")) == nvidiaVendor && !virtual &&
-			(strings.HasPrefix(class, vgaClass) || strings.HasPrefix(class, threeDClass)) {
-			count++
-		}
-	}
-	return count
 }
 
 // read returns a small file's text, or nothing if it has gone, as a device's files may.

@@ -2,11 +2,14 @@ package inventory
 
 import (
 	"context"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
 )
 
 const trustStore = "/etc/ssl/certs/ca-certificates.crt"
@@ -19,13 +22,17 @@ func KubeletVersion(ctx context.Context, sys system.System) string {
 	return versionPattern.FindString(output)
 }
 
-// GPUSoftware says which of the software that NVIDIA GPUs need is there.
+// GPUSoftware says which of the software that the host's cards need is there.
 func GPUSoftware(sys system.System) infrav1.GPUSoftware {
+	capacity, _ := Capacity(sys) // A host that cannot be read has no cards.
+	vendor := accelerator.Of(accelerator.Main(capacity))
+	if vendor == nil {
+		return infrav1.GPUSoftware{}
+	}
 	return infrav1.GPUSoftware{
-		DriverLoaded: system.Exists(sys, "/sys/module/nvidia"),
-		// The GPU Operator installs its runtime apart.
-		RuntimeInstalled: system.FindProgram(sys, "nvidia-container-runtime") != "" ||
-			system.Exists(sys, "/usr/local/nvidia/toolkit/nvidia-container-runtime"),
+		DriverLoaded: slices.ContainsFunc(vendor.Modules, func(module string) bool { return system.Exists(sys, "/sys/module/"+module) }),
+		RuntimeInstalled: vendor.Runtime != "" &&
+			(system.FindProgram(sys, vendor.Runtime) != "" || system.Exists(sys, path.Join(vendor.OperatorFolder, vendor.Runtime))),
 	}
 }
 

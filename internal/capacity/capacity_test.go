@@ -41,11 +41,11 @@ var _ = Describe("A pool", func() {
 		b.Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: "NoSchedule"}, {Key: "team", Value: "b", Effect: "NoSchedule"}}
 		untouched := a.DeepCopy()
 
-		figures, found := capacity.OfHosts([]*infrav1.ByoHost{a, b})
+		figures, found := capacity.OfHosts([]*infrav1.ByoHost{a, b}, "")
 		Expect(found).To(BeTrue())
-		Expect(figures).To(Equal(capacity.NodeCapacity{
+		Expect(figures.Estimate).To(Equal(capacity.NodeCapacity{
 			CPU: "8", Memory: "15844Mi", EphemeralDisk: "90Gi", GPUCount: "2", GPUType: "nvidia.com/gpu", Taints: "gpu:NoSchedule",
-			Labels: "cluster-api/accelerator=nvidia,kubernetes.io/arch=arm64,kubernetes.io/os=linux,tier=gold",
+			Labels: "kubernetes.io/arch=arm64,kubernetes.io/os=linux,tier=gold",
 		}))
 		Expect(a).To(BeComparableTo(untouched), "hosts share memory with the cache")
 	})
@@ -53,13 +53,13 @@ var _ = Describe("A pool", func() {
 	It("is not measured by hosts that have reported nothing, or are going", func() {
 		going := host("going", "1", "1Gi", "0")
 		going.DeletionTimestamp = new(metav1.Now())
-		_, found := capacity.OfHosts([]*infrav1.ByoHost{{}, going})
+		_, found := capacity.OfHosts([]*infrav1.ByoHost{{}, going}, "")
 		Expect(found).To(BeFalse())
 	})
 
 	It("leaves out a figure that kubelet's share uses up", func() {
-		figures, _ := capacity.OfHosts([]*infrav1.ByoHost{host("tiny", "1", "64Mi", "0")})
-		Expect(figures.Memory).To(BeEmpty())
+		figures, _ := capacity.OfHosts([]*infrav1.ByoHost{host("tiny", "1", "64Mi", "0")}, "")
+		Expect(figures.Estimate.Memory).To(BeEmpty())
 	})
 })
 
@@ -67,7 +67,7 @@ var _ = Describe("Overlay", func() {
 	It("takes the strongest figure that is good, and merges lists item by item", func() {
 		Expect(capacity.Overlay(
 			capacity.NodeCapacity{CPU: "4", Memory: "8Gi", GPUCount: "1", Labels: "a=1,b=1", Taints: "t=1:NoSchedule,t:NoExecute"},
-			capacity.NodeCapacity{CPU: "8", Memory: "16GB", GPUCount: "0", Labels: "b=2, bad item, c=", Taints: "t=2:NoSchedule"},
+			capacity.NodeCapacity{CPU: "8", Memory: "16GB", GPUCount: "none", Labels: "b=2, bad item, c=", Taints: "t=2:NoSchedule"},
 		)).To(Equal(capacity.NodeCapacity{CPU: "8", Memory: "8Gi", GPUCount: "1", Labels: "a=1,b=2,c=", Taints: "t:NoExecute,t=2:NoSchedule"}))
 	})
 })

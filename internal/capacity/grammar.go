@@ -105,6 +105,24 @@ func ParseReserve(text string) (corev1.ResourceList, error) {
 	})
 }
 
+// ParseResources reads example.com/device=2,hugepages-2Mi=1Gi.
+func ParseResources(text string) (corev1.ResourceList, error) {
+	resources := corev1.ResourceList{}
+	return resources, eachItem(text, func(item string) bool {
+		name, number, _ := strings.Cut(item, "=")
+		ok := (IsDeviceResource(name) || hugePagesForm.MatchString(name)) && wholeQuantityForm.MatchString(number)
+		if ok {
+			resources[corev1.ResourceName(name)] = resource.MustParse(number)
+		}
+		return ok
+	})
+}
+
+var (
+	hugePagesForm     = regexp.MustCompile(`^hugepages-\d+[KMG]i$`)
+	wholeQuantityForm = regexp.MustCompile(`^\d{1,18}([KMGT]i|[kMGT])?$`)
+)
+
 // IsDeviceResource reports whether the name could be a device plugin's resource, such as nvidia.com/gpu.
 func IsDeviceResource(name string) bool {
 	return strings.Contains(name, "/") && isLabel(name, "")
@@ -134,6 +152,15 @@ func FormatLabels(labels map[string]string) string {
 		items = append(items, key+"="+labels[key])
 	}
 	return strings.Join(items, ",")
+}
+
+// FormatResources is the inverse of ParseResources, in the order of the names.
+func FormatResources(resources corev1.ResourceList) string {
+	amounts := make(map[string]string, len(resources))
+	for name, amount := range resources {
+		amounts[string(name)] = amount.String()
+	}
+	return FormatLabels(amounts)
 }
 
 // FormatTaints is the inverse of ParseTaints.

@@ -67,6 +67,19 @@ func liftedAtStart(taint corev1.Taint) bool {
 	return strings.HasSuffix(taint.Key, "/uninitialized") || strings.HasSuffix(taint.Key, "/agent-not-ready")
 }
 
+// StartupTaintPrefix marks a taint that the autoscaler plans without. It takes a Node that has one as still starting.
+const StartupTaintPrefix = "startup-taint.cluster-autoscaler.kubernetes.io/"
+
+// IsStartupTaint reports whether a taint has that prefix, or the older one that means the same.
+func IsStartupTaint(taint corev1.Taint) bool {
+	return strings.HasPrefix(taint.Key, StartupTaintPrefix) || strings.HasPrefix(taint.Key, "ignore-taint.cluster-autoscaler.kubernetes.io/")
+}
+
+// IgnoredByAutoscaler reports whether every autoscaler leaves the taint off the node that it imagines.
+func IgnoredByAutoscaler(taint corev1.Taint) bool {
+	return IsStartupTaint(taint) || strings.HasPrefix(taint.Key, "status-taint.cluster-autoscaler.kubernetes.io/")
+}
+
 func inDomain(key, domain string) bool {
 	prefix, _, _ := strings.Cut(key, "/")
 	return prefix == domain || strings.HasSuffix(prefix, "."+domain)

@@ -9,9 +9,12 @@ import (
 
 // Node is what a new node offers to pods.
 type Node struct {
+	// Resources counts the devices of a DRA driver under the driver's name.
 	Resources corev1.ResourceList
-	Labels    map[string]string
-	Taints    []corev1.Taint
+	// GPUReplicas is how many GPUs are offered for each card. Zero means one.
+	GPUReplicas int64
+	Labels      map[string]string
+	Taints      []corev1.Taint
 }
 
 // HasLabel reports whether the key is there with this value, which may be empty.

@@ -20,7 +20,7 @@ func (k Kubelet) ReserveOnVM(size NodeCapacity) corev1.ResourceList {
 	return k.reserve(func(name corev1.ResourceName) (int64, int64) { return new(total[name]).Value(), 0 })
 }
 
-// ReserveOnHosts returns what is still to be taken from the result of OfHosts. That is already less kubelet's
+// ReserveOnHosts returns what is still to be taken from a pool's estimate. That is already less kubelet's
 // default thresholds, so a lower threshold makes an amount negative.
 func (k Kubelet) ReserveOnHosts(offered NodeCapacity) corev1.ResourceList {
 	resources := Read(offered).Resources

@@ -115,6 +115,7 @@ func (s *Step) observeMachine(ctx context.Context, key client.ObjectKey) (found 
 		}
 		if lifecycle.Holds(s.ByoMachine, s.Candidate) {
 			s.Host, s.Candidate = s.Candidate, nil
+			s.readDRADevices(ctx)
 			return true, s.readLiveness(ctx)
 		}
 	}
@@ -189,6 +190,18 @@ func (s *Step) readNode(ctx context.Context, host client.ObjectKey) (err error) 
 		s.Workload = lifecycle.Connected
 	}
 	return nil
+}
+
+// readDRADevices does not use a cache, which would hold every slice of the cluster for the few Nodes that have any.
+func (s *Step) readDRADevices(ctx context.Context) {
+	if !s.NeedsDRADevices() {
+		return
+	}
+	var err error
+	if s.DRADevices, err = draDevices(ctx, s.Remote, s.Node.Name); err != nil {
+		s.observer.clusters.record(ctx, client.ObjectKeyFromObject(s.Cluster), err)
+		s.Workload, s.Node, s.Remote = lifecycle.Unreachable, nil, nil
+	}
 }
 
 func (s *Step) readLiveness(ctx context.Context) (err error) {

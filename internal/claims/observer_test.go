@@ -131,7 +131,7 @@ var _ = Describe("A Node beside a host that the cache shows with no credentials"
 	It("stays while the cluster fails its probes, and the end of that outage is noted", func(ctx context.Context) {
 		Expect(decide(ctx).WorkloadSince).To(BeZero())
 		remote.down = true
-		Expect(decide(ctx)).To(And(HaveField("Decision.Reason", infrav1.ClusterUnreachableReason), HaveField("RequeueAfter()", reconnectRetry)))
+		Expect(decide(ctx)).To(And(HaveField("Decision.Reason", infrav1.ClusterUnreachableReason), HaveField("RequeueAfter()", BeNumerically("~", reconnectRetry, time.Second))))
 		remote.down = false
 		back := time.Now()
 		Expect(decide(ctx).WorkloadSince).To(BeTemporally(">=", back))

@@ -1,7 +1,6 @@
 package claims
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,8 +18,13 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/lifecycle"
 )
 
-// reconnectRetry notices a cluster that answers again before its connection was dropped, which sends no event.
-const reconnectRetry = 10 * time.Second
+// These notice what sends no event.
+const (
+	// reconnectRetry is for a cluster that answers again before its connection was dropped.
+	reconnectRetry = 10 * time.Second
+	// slicesRetry is for the ResourceSlices of a Node whose devices are awaited, and overdueSlicesRetry for late ones.
+	slicesRetry, overdueSlicesRetry = 3 * time.Second, time.Minute
+)
 
 // A Step is an observation and the decision on it.
 type Step struct {
@@ -33,6 +37,7 @@ type Step struct {
 	observer *Observer
 	reader   client.Reader
 	live     bool
+	recheck  time.Time
 }
 
 var errCached = errors.New("an action that cannot be undone was decided on a cached read; list it in lifecycle.Action.Irreversible")
@@ -43,14 +48,29 @@ func errStale(host *infrav1.ByoHost) error {
 
 // RequeueAfter is how long until the decision may change with no event to say so, or 0 if it will not.
 func (s *Step) RequeueAfter() time.Duration {
-	var after time.Duration
 	if s.Wait == lifecycle.UntilDeadline {
-		after = max(time.Until(s.Deadline), time.Millisecond)
+		s.RecheckAt(s.Deadline)
 	}
-	if s.Workload == lifecycle.Unreachable && !s.Paused {
-		after = min(cmp.Or(after, reconnectRetry), reconnectRetry)
+	switch {
+	case s.Paused:
+	case s.Workload == lifecycle.Unreachable:
+		s.RecheckAt(s.Now.Add(reconnectRetry))
+	case s.DRADevices != nil && s.Starting():
+		s.RecheckAt(s.Now.Add(slicesRetry))
+	case s.DRADevices != nil && s.Host.Spec.Claim.AwaitsGPUs:
+		s.RecheckAt(s.Now.Add(overdueSlicesRetry))
 	}
-	return after
+	if s.recheck.IsZero() {
+		return 0
+	}
+	return max(time.Until(s.recheck), time.Millisecond)
+}
+
+// RecheckAt asks for another pass by a time. The zero time asks for none.
+func (s *Step) RecheckAt(at time.Time) {
+	if !at.IsZero() && (s.recheck.IsZero() || at.Before(s.recheck)) {
+		s.recheck = at
+	}
 }
 
 // DeleteNode deletes the host's Node, if it has one, and only the very object that was observed.

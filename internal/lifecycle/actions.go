@@ -15,7 +15,7 @@ const (
 
 	OfferCredentials Action = "OfferCredentials"
 	FinishJoin       Action = "FinishJoin"
-	ApproveKubelet   Action = "ApproveKubelet"
+	ReconcileNode    Action = "ReconcileNode"
 	ConfirmGPUs      Action = "ConfirmGPUs"
 	FlagGPUs         Action = "FlagGPUs"
 

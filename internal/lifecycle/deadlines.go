@@ -13,6 +13,10 @@ import (
 // Timeouts are the manager's settings.
 type Timeouts struct {
 	Join, GPU, Cleanup time.Duration
+	// Settle is how long a Node is Ready before its figures are believed.
+	Settle time.Duration
+	// Absence is how long an unreachable host still counts towards its pool's capacity.
+	Absence time.Duration
 }
 
 func (o *Observation) past(deadline time.Time) bool {
@@ -56,6 +60,14 @@ func (o *Observation) cleanupOverdue() bool {
 func (o *Observation) setAsideDeadline() time.Time {
 	if aside := o.Host.Spec.SetAside; aside != nil && aside.Until != nil {
 		return aside.Until.Time
+	}
+	return time.Time{}
+}
+
+// absenceDeadline is zero until the host's status says that it is unreachable.
+func (o *Observation) absenceDeadline() time.Time {
+	if connected := o.Host.Status.Conditions.Get(infrav1.AgentConnectedCondition); connected.Status == metav1.ConditionFalse {
+		return connected.LastTransitionTime.Add(o.Timeouts.Absence)
 	}
 	return time.Time{}
 }

@@ -2,8 +2,12 @@ package lifecycle
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
 )
 
 // DuplicateAgents says what to do about a host whose Lease several agents renew.
@@ -109,16 +113,48 @@ func joinOverdue(o *Observation) string {
 }
 
 func gpusNotOffered(o *Observation) string {
-	advice := "the NVIDIA driver is loaded and nvidia-container-runtime is installed, so check the device plugin"
-	switch software := o.Host.Status.GPUSoftware; {
-	case !software.DriverLoaded && !software.RuntimeInstalled:
-		advice = "the NVIDIA driver is not loaded and nvidia-container-runtime is not installed"
-	case !software.DriverLoaded:
-		advice = "nvidia-container-runtime is installed but the NVIDIA driver is not loaded"
-	case !software.RuntimeInstalled:
-		advice = "the NVIDIA driver is loaded but nvidia-container-runtime is not installed"
+	lacking := o.lackingDevices()[0]
+	offered, wanted := o.Offered()[lacking], o.awaitedDevices()[lacking]
+	amount := "no"
+	if offered.Sign() > 0 {
+		amount = fmt.Sprintf("%s of %s", &offered, &wanted)
 	}
-	return fmt.Sprintf("its Node offered no %s within %s: %s", infrav1.ResourceNVIDIAGPU, o.Timeouts.GPU, advice)
+	advice := "check its device plugin"
+	if vendor := accelerator.Of(lacking); vendor != nil {
+		advice = adviseOnSoftware(vendor, o.Host.Status.GPUSoftware) + `; if the group needs no GPUs, set its gpuCount to "0"`
+	}
+	return fmt.Sprintf("its Node offered %s %s within %s: %s", amount, lacking, o.Timeouts.GPU, advice)
+}
+
+func adviseOnSoftware(vendor *accelerator.Vendor, software infrav1.GPUSoftware) string {
+	driver := "the " + vendor.Title + " driver"
+	switch {
+	case vendor.Runtime == "" && software.DriverLoaded:
+		return driver + " is loaded, so check the device plugin"
+	case vendor.Runtime == "":
+		return driver + " is not loaded"
+	case !software.DriverLoaded && !software.RuntimeInstalled:
+		return driver + " is not loaded and " + vendor.Runtime + " is not installed"
+	case !software.DriverLoaded:
+		return vendor.Runtime + " is installed but " + driver + " is not loaded"
+	case !software.RuntimeInstalled:
+		return driver + " is loaded but " + vendor.Runtime + " is not installed"
+	}
+	return driver + " is loaded and " + vendor.Runtime + " is installed, so check the device plugin"
+}
+
+func lostHardware(o *Observation) string {
+	lost := o.Host.LostCapacity()
+	var losses []string
+	for _, name := range slices.Sorted(maps.Keys(lost)) {
+		has, had := o.Host.Resources()[name], lost[name]
+		losses = append(losses, fmt.Sprintf("%s of the %s %s", &has, &had, name))
+	}
+	return "the host has " + strings.Join(losses, " and ") + " that it had"
+}
+
+func degraded(o *Observation) string {
+	return lostHardware(o) + "; repair it, or accept it as it is with kubectl fromzero host remeasure " + o.Host.Name
 }
 
 func awaitingClaimant(o *Observation) string {

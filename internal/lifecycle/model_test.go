@@ -15,7 +15,7 @@ import (
 
 const namespace, hostName, machineName = "a", "host", "machine"
 
-var timeouts = lifecycle.Timeouts{Join: 10 * time.Minute, GPU: 15 * time.Minute, Cleanup: 5 * time.Minute}
+var timeouts = lifecycle.Timeouts{Join: 10 * time.Minute, GPU: 15 * time.Minute, Cleanup: 5 * time.Minute, Settle: 30 * time.Second, Absence: time.Hour}
 
 // A world is one host, one machine and one cluster, with what the reconcilers, the agent and Cluster API do to them.
 type world struct {
@@ -72,6 +72,12 @@ func (w *world) registerNode() {
 	w.node.Spec.ProviderID = infrav1.ProviderID(hostName)
 }
 
+// loseCPU has the host report less than it had.
+func (w *world) loseCPU() {
+	w.host.Spec.Capacity = corev1.ResourceList{"cpu": resource.MustParse("2"), "ephemeral-storage": resource.MustParse("1Ti")}
+	w.host.Status.Capacity = corev1.ResourceList{"cpu": resource.MustParse("1")}
+}
+
 func (w *world) hasOwnNode() bool { return w.node != nil && w.node.Spec.ProviderID != "" }
 
 func (w *world) observe() *lifecycle.Observation {
@@ -115,7 +121,11 @@ func (w *world) reconcileHost() {
 	if w.host.Spec.Claim == nil {
 		w.host.Status.MachineRef = nil
 	}
-	w.host.Status.Conditions.Set(infrav1.Condition{Type: infrav1.AgentConnectedCondition, Status: status(o.Alive)})
+	if connected := w.host.Status.Conditions.Get(infrav1.AgentConnectedCondition); connected.Status != status(o.Alive) {
+		w.host.Status.Conditions.Remove(infrav1.AgentConnectedCondition)
+		w.host.Status.Conditions = append(w.host.Status.Conditions,
+			infrav1.Condition{Type: infrav1.AgentConnectedCondition, Status: status(o.Alive), LastTransitionTime: *w.timestamp()})
+	}
 	w.act(o, d)
 }
 
@@ -167,7 +177,7 @@ func (w *world) deleteNode(o *lifecycle.Observation) {
 func (w *world) act(o *lifecycle.Observation, d lifecycle.Decision) {
 	claim := w.host.Spec.Claim
 	switch d.Action {
-	case lifecycle.NoAction, lifecycle.ApproveKubelet, lifecycle.RevokeCredentials:
+	case lifecycle.NoAction, lifecycle.ReconcileNode, lifecycle.RevokeCredentials:
 	case lifecycle.ClaimHost:
 		if lifecycle.HostStateOf(w.host) == infrav1.HostReady && !w.cloned {
 			w.claim(w.choose()).AwaitsGPUs = w.noDevicePlugin

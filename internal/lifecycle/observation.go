@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +28,8 @@ type Observation struct {
 	Workload Connection
 	// Node has the host's name.
 	Node *corev1.Node
+	// DRADevices counts the devices in the Node's ResourceSlices by driver. They are read only if NeedsDRADevices.
+	DRADevices corev1.ResourceList
 	// NodeOfOtherMachine is true if that name belongs, in this cluster, to a host of another namespace.
 	NodeOfOtherMachine bool
 
@@ -53,17 +54,6 @@ const (
 func Clean(host *infrav1.ByoHost) bool {
 	phase := host.Status.Progress.Phase
 	return phase == "" || phase == infrav1.ClaimReleased
-}
-
-// OffersGPUs reports whether a Node can allocate any NVIDIA device.
-func OffersGPUs(node *corev1.Node) bool {
-	for name, amount := range node.Status.Allocatable {
-		// Slices and shared GPUs have names of their own, such as nvidia.com/mig-1g.5gb.
-		if strings.HasPrefix(string(name), "nvidia.com/") && amount.Sign() > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // HostPaused is the host's Paused condition. It stays true once a paused Cluster has gone, as after clusterctl move.
@@ -151,11 +141,7 @@ func (o *Observation) agentCondition() infrav1.Condition {
 	return o.Host.Status.Conditions.Get(infrav1.NodeBootstrapSucceededCondition)
 }
 
-func (o *Observation) awaitsGPUs() bool {
-	return o.Host.Spec.Claim.Joined && o.Host.Spec.Claim.AwaitsGPUs && o.Node != nil
-}
-
-func (o *Observation) flagged() bool { return o.Host.Spec.SetAside != nil }
+func (o *Observation) degraded() bool { return o.Host.LostCapacity() != nil }
 
 // needsDrain is true where Cluster API does not drain: in a Cluster with no control plane, and for a ByoMachine
 // that is deleted from under its Machine.

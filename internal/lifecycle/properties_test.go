@@ -36,6 +36,7 @@ var events = []func(*world){
 	func(w *world) { w.clusterDown = true },
 	func(w *world) { w.host.Spec.Cordoned = !w.host.Spec.Cordoned },
 	func(w *world) { w.host.Status.MachineRef = nil },
+	(*world).loseCPU,
 	(*world).reconnect,
 	(*world).deleteMachine,
 	(*world).createCluster,
@@ -139,7 +140,7 @@ func (w *world) cleanUnclaimed() {
 // repair is a person who fixes each fault.
 func (w *world) repair() {
 	w.agentDown, w.cloned, w.joinsFail, w.noDevicePlugin, w.drainBlocked, w.nodeFinalizers = false, false, false, false, false, false
-	w.host.Spec.Cordoned = false
+	w.host.Spec.Cordoned, w.host.Status.Capacity = false, w.host.Spec.Capacity
 	w.reconnect()
 	w.createCluster()
 	if w.node != nil && (w.node.DeletionTimestamp != nil || !w.hasOwnNode()) {

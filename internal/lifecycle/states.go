@@ -8,6 +8,8 @@ const (
 	Ready State = "Ready"
 	// ClaimantMissing is that of a claimed host whose ByoMachine has never been seen.
 	ClaimantMissing State = "ClaimantMissing"
+	// LongUnreachable is that of a free host that no longer counts towards its pool's capacity.
+	LongUnreachable State = "LongUnreachable"
 )
 
 // A claim's life reads from top to bottom: a machine looks for a host, the host joins, it is released, and it is
@@ -86,7 +88,7 @@ var claimed = []Rule{{
 	State: "Recording", when: func(o *Observation) bool { return !o.recorded() && !o.NodeOfOtherMachine },
 	Action: RecordHost, Next: []State{"Offering"},
 }, {
-	State: "GPUsOffered", when: func(o *Observation) bool { return o.awaitsGPUs() && OffersGPUs(o.Node) },
+	State: "GPUsOffered", when: func(o *Observation) bool { return o.awaitsGPUs() && len(o.lackingDevices()) == 0 },
 	Action: ConfirmGPUs, Next: []State{"InUse"},
 }, {
 	// The Node stays. The autoscaler removes it as unneeded, and the flag then keeps the host from being chosen again.
@@ -94,18 +96,22 @@ var claimed = []Rule{{
 	Action: FlagGPUs, Next: []State{"GPUsMissing"}, reason: infrav1.GPUsNotOfferedReason, message: gpusNotOffered,
 }, {
 	State: "GPUsMissing", when: func(o *Observation) bool { return o.awaitsGPUs() && o.flagged() },
-	Action: ApproveKubelet, Wait: ForPerson, Next: []State{"GPUsOffered"}, reason: infrav1.ReadyReason, message: gpusNotOffered,
+	Action: ReconcileNode, Wait: ForPerson, Next: []State{"GPUsOffered"}, reason: infrav1.ReadyReason, message: gpusNotOffered,
 }, {
 	State: "AwaitingGPUs", when: (*Observation).awaitsGPUs,
-	Action: ApproveKubelet, Wait: UntilDeadline, deadline: (*Observation).gpuDeadline, Next: []State{"GPUsOffered", "GPUsOverdue"},
+	Action: ReconcileNode, Wait: UntilDeadline, deadline: (*Observation).gpuDeadline, Next: []State{"GPUsOffered", "GPUsOverdue"},
 	reason: infrav1.ReadyReason, message: text("waiting for the Node to offer its GPUs"),
 }, {
 	// A cluster that is out of reach makes the machine no less ready.
 	State: "InUse", when: func(o *Observation) bool { return o.Host.Spec.Claim.Joined },
-	Action: ApproveKubelet, Wait: Settled, Next: []State{"Draining", "Deleted", "Abandoned"}, reason: infrav1.ReadyReason,
+	Action: ReconcileNode, Wait: Settled, Next: []State{"Draining", "Deleted", "Abandoned"}, reason: infrav1.ReadyReason,
 }, {
 	State: "JoinFailed", when: func(o *Observation) bool { return o.Host.ClaimPhase() == infrav1.ClaimFailed },
 	Action: SetHostAside, Next: []State{"Withdrawing"}, reason: infrav1.JoinFailedReason, message: agentMessage,
+}, {
+	// The agent does not join a host that has lost hardware. One that has a Node already may be running pods.
+	State: "DegradedBeforeJoin", when: func(o *Observation) bool { return o.degraded() && o.Host.ClaimPhase() != infrav1.ClaimJoined },
+	Action: SetHostAside, Next: []State{"Withdrawing"}, reason: string(infrav1.HostDegraded), message: lostHardware,
 }, {
 	State: "JoinAwaitsCluster", when: func(o *Observation) bool {
 		return o.Workload == Unreachable && (!o.foundsCluster() || o.Host.ClaimPhase() == infrav1.ClaimJoined)
@@ -195,8 +201,14 @@ var unclaimed = []Rule{{
 	State: "SetAsideOver", when: func(o *Observation) bool { return o.past(o.setAsideDeadline()) }, hostState: infrav1.HostSetAside,
 	Action: ClearSetAside, Next: []State{Ready}, message: setAside,
 }, {
-	State: "Unreachable", when: func(o *Observation) bool { return !o.Alive }, hostState: infrav1.HostUnreachable,
+	State: LongUnreachable, when: func(o *Observation) bool { return !o.Alive && o.past(o.absenceDeadline()) }, hostState: infrav1.HostUnreachable,
 	Wait: ForPerson, Next: []State{Ready}, message: text(NoHeartbeat),
+}, {
+	State: "Unreachable", when: func(o *Observation) bool { return !o.Alive }, hostState: infrav1.HostUnreachable,
+	Wait: UntilDeadline, deadline: (*Observation).absenceDeadline, Next: []State{Ready, LongUnreachable}, message: text(NoHeartbeat),
+}, {
+	State: "Degraded", when: (*Observation).degraded, hostState: infrav1.HostDegraded,
+	Wait: ForPerson, Next: []State{Ready}, message: degraded,
 }, {
 	State: "SetAside", when: func(o *Observation) bool { return o.Host.Spec.SetAside != nil }, hostState: infrav1.HostSetAside,
 	Wait: UntilDeadline, deadline: (*Observation).setAsideDeadline, Next: []State{"SetAsideOver"}, message: setAside,

@@ -9,8 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
 )
 
@@ -25,7 +27,7 @@ func (c *correction) adviseOnResources(sources Sources, derived capacity.NodeCap
 		c.adviseOnMissingCapacity(sources)
 	}
 	c.adviseOnValues()
-	if gpus, _ := capacity.ParseCount(advertised.GPUCount); gpus > 0 && advertised.GPUType == "" && c.group.Annotations[DRADriverKey] == "" {
+	if gpus, _ := capacity.ParseCount(advertised.GPUCount); gpus > 0 && advertised.GPUType == "" && advertised.DRADriver == "" {
 		c.findings.add(GPUCountWithoutType, Warning, c.nameOf(GPUCountKey),
 			"the autoscaler ignores a count without a type; set "+GPUTypeKey+` to a resource name, such as "nvidia.com/gpu"`)
 	}
@@ -111,11 +113,13 @@ func notBytes(size string) (meant string, ok bool) {
 
 // adviseOnScheduling compares the labels and taints that are advertised with the Node's.
 func (c *correction) adviseOnScheduling(sources Sources, derived capacity.NodeCapacity) {
+	c.adviseOnStartupTaints()
 	if c.group.UsesKubeadm() && sources.Kubeadm == nil {
 		return
 	}
 	advertised, actual := capacity.Read(c.group.Advertised()), capacity.Read(derived)
 	c.adviseOnUnadvertised(advertised, actual)
+	c.adviseOnAcceleratorLabel(capacity.Read(capacity.Overlay(derived, c.group.Advertised())), actual)
 	if c.group.OnHosts() {
 		return // A host's Node is given whatever is advertised.
 	}
@@ -131,12 +135,35 @@ func (c *correction) adviseOnScheduling(sources Sources, derived capacity.NodeCa
 		c.findings.add(NotOnNode, Warning, c.nameOf(TaintsKey),
 			"neither Cluster API nor kubeadm puts "+quote(taints)+" on the Node, so it will repel no pod; add it to the node registration's taints")
 	}
-	_, hasGPUs := advertised.Resources[infrav1.ResourceNVIDIAGPU]
+}
+
+func (c *correction) adviseOnAcceleratorLabel(advertised, actual capacity.Node) {
 	_, isLabelled := actual.Labels[infrav1.AcceleratorLabel]
-	if _, isClaimed := advertised.Labels[infrav1.AcceleratorLabel]; hasGPUs && !isLabelled && !isClaimed {
+	_, isAdvertised := advertised.Labels[infrav1.AcceleratorLabel]
+	switch vendor := accelerator.Recognised(advertised.Resources, c.group.Template.Spec.Version); {
+	case vendor != nil && !isLabelled && !isAdvertised && !c.group.OnHosts():
 		c.findings.add(NoAcceleratorLabel, Warning, bootstrapPath,
-			"the autoscaler may add a second node while the GPU driver starts; add "+infrav1.AcceleratorLabel+"=nvidia to kubelet's node-labels")
+			"the autoscaler may add a second node while the GPU driver starts; add "+infrav1.AcceleratorLabel+"="+vendor.Name+" to kubelet's node-labels")
+	case vendor == nil && isAdvertised && c.group.OnHosts() && !advertised.Resources.Cpu().IsZero():
+		c.findings.add(AcceleratorLabelUnresolved, Warning, c.nameOf(LabelsKey),
+			"a Node with "+infrav1.AcceleratorLabel+" never counts as ready unless it offers whole GPUs that the autoscaler knows, and this group advertises none; remove the label")
 	}
+}
+
+// adviseOnStartupTaints is for taints that are set once, for something to remove when the Node is up.
+func (c *correction) adviseOnStartupTaints() {
+	if taints := c.group.UnmarkedStartupTaints(); len(taints) > 0 {
+		c.findings.add(UnmarkedStartupTaint, Warning, "spec.template.spec.taints", fmt.Sprintf(
+			"from 1.36 the autoscaler takes %s to stay, so only pods that tolerate it wake this group; start its key with %s, or give the autoscaler --startup-taint=%s",
+			quote(taints[0].ToString()), capacity.StartupTaintPrefix, taints[0].Key))
+	}
+}
+
+// UnmarkedStartupTaints returns the taints that repel pods only at first, and whose keys do not tell the autoscaler so.
+func (g *Group) UnmarkedStartupTaints() []corev1.Taint {
+	return slices.DeleteFunc(capacity.MachineTaints(g.Template.Spec.Taints, clusterv1.MachineTaintPropagationOnInitialization), func(taint corev1.Taint) bool {
+		return capacity.IgnoredByAutoscaler(taint) || taint.Effect == corev1.TaintEffectPreferNoSchedule
+	})
 }
 
 // adviseOnUnadvertised finds what a user's own list hides. A label left out is their choice, unless the
@@ -152,7 +179,8 @@ func (c *correction) adviseOnUnadvertised(advertised, actual capacity.Node) {
 	if len(platform) > 0 {
 		c.findings.add(NotTold, Warning, c.nameOf(LabelsKey), fmt.Sprintf(unadvertised, quote(capacity.FormatLabels(platform))))
 	}
-	if taints := taintsNotIn(advertised.Taints, capacity.MergeTaints(actual.Taints, advertised.Taints)); taints != "" {
+	lasting := slices.DeleteFunc(capacity.MergeTaints(actual.Taints, advertised.Taints), capacity.IgnoredByAutoscaler)
+	if taints := taintsNotIn(advertised.Taints, lasting); taints != "" {
 		c.findings.add(NotTold, Warning, c.nameOf(TaintsKey), fmt.Sprintf(unadvertised, quote(taints)))
 	}
 }

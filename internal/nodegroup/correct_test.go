@@ -221,8 +221,8 @@ var _ = Describe("Capacity", func() {
 		before := d.DeepCopy()
 		Expect(nodegroup.Requirements(nodegroup.Of(d), sources)).To(BeComparableTo(capacity.Node{
 			Resources: corev1.ResourceList{"cpu": resource.MustParse("4"), "nvidia.com/gpu": resource.MustParse("1")},
-			Labels:    pairs{},
-			Taints:    []corev1.Taint{{Key: "gpu", Effect: "NoSchedule"}},
+			Labels:    pairs{}, GPUReplicas: 1,
+			Taints: []corev1.Taint{{Key: "gpu", Effect: "NoSchedule"}},
 		}))
 		Expect(d).To(Equal(before))
 	})

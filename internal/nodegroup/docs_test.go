@@ -67,6 +67,12 @@ func examples() map[nodegroup.Rule]nodegroup.Findings {
 		nodegroup.RolloutNeedsHost: nodegroup.CheckSupply(
 			nodegroup.Of(group(nil, replicas(2), version("v1.35.0"))), nodegroup.Of(group(nil, replicas(2))), nodegroup.Supply{Held: 2}),
 		nodegroup.ShortOfHosts: guard(nodegroup.Scale{From: 2, To: 5}),
+
+		nodegroup.MixedShapes: create(group(bounded(nil)),
+			over(capacity.NodeCapacity{}, host("a", pairs{"nvidia.com/gpu": "1"}), host("b", pairs{"nvidia.com/gpu": "8"}))),
+		nodegroup.CardsUnused:                create(group(bounded(nil)), ran(group(nil), capacity.NodeCapacity{}, nil)),
+		nodegroup.UnmarkedStartupTaint:       create(group(bounded(nil), startupTaint("example.com/driver")), pool("amd64")),
+		nodegroup.AcceleratorLabelUnresolved: create(group(bounded(pairs{nodegroup.LabelsKey: "cluster-api/accelerator=a100"})), pool("amd64")),
 	}
 }
 

@@ -35,6 +35,8 @@ const (
 const (
 	// ReserveKey is what the system keeps of a VM or host, such as cpu=500m,memory=1Gi. Users write it.
 	ReserveKey = "fromzero.cluster.x-k8s.io/system-reserved"
+	// ScaleUpKey says whether the autoscaler may have a part of an increase that the pool cannot supply. Users write it.
+	ScaleUpKey = "fromzero.cluster.x-k8s.io/scale-up"
 	// RecordKey holds the capacity annotations that Fromzero wrote. It refreshes and removes no others.
 	RecordKey = "fromzero.cluster.x-k8s.io/derived"
 	// ClusterRecordKey takes its place where a manifest has a RecordKey of its own, which fix wrote.
@@ -71,6 +73,7 @@ var keys = []key{
 	{optionPrefix + "maxnodeprovisiontime", duration, nil},
 	{optionPrefix + "maxnodestartuptime", duration, nil},
 	{ReserveKey, reserveList, nil},
+	{ScaleUpKey, scaleUpMode, nil},
 }
 
 func wrongSizeKeys(size string) []string {
@@ -97,6 +100,11 @@ var keysByFoldedName = func() map[string]string {
 
 // Meant returns the key that an annotation's name is a spelling of, or "" if it is none.
 func Meant(name string) string { return keysByFoldedName[fold(name)] }
+
+// IsSetting reports whether an annotation says how a group is scaled, and not how large it or its Nodes are.
+func IsSetting(name string) bool {
+	return strings.HasPrefix(name, optionPrefix) || name == ReserveKey || name == ScaleUpKey
+}
 
 // fold drops case, word separators and spaces of every kind.
 func fold(name string) string {

@@ -19,6 +19,7 @@ var capacityFields = []struct {
 	{MaxPodsKey, "maxPods", func(f *capacity.NodeCapacity) *string { return &f.MaxPods }},
 	{GPUCountKey, "gpuCount", func(f *capacity.NodeCapacity) *string { return &f.GPUCount }},
 	{GPUTypeKey, "gpuType", func(f *capacity.NodeCapacity) *string { return &f.GPUType }},
+	{DRADriverKey, "draDriver", func(f *capacity.NodeCapacity) *string { return &f.DRADriver }},
 	{LabelsKey, "labels", func(f *capacity.NodeCapacity) *string { return &f.Labels }},
 	{TaintsKey, "taints", func(f *capacity.NodeCapacity) *string { return &f.Taints }},
 	{CSIDriverKey, "csiDrivers", func(f *capacity.NodeCapacity) *string { return &f.CSIDrivers }},
@@ -74,12 +75,7 @@ func (c *correction) takeBackDerived() {
 
 // publish fills in each capacity annotation that the user has not written, and records it.
 func (c *correction) publish(sources Sources) {
-	typed, fromTemplates := c.group.Advertised(), configured(c.group, sources)
-	derived := capacity.Overlay(c.measure(sources, capacity.Overlay(fromTemplates, typed)), fromTemplates)
-	if c.group.Annotations[DRADriverKey] != "" {
-		// The GPUs are claimed as devices. With a type they would be offered as a resource as well.
-		derived.GPUType = ""
-	}
+	derived := c.describe(sources).Derived
 	record := map[string]string{}
 	for _, field := range capacityFields {
 		if _, theirs := c.group.Annotations[field.key]; !theirs && *field.in(&derived) != "" {

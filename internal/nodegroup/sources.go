@@ -1,9 +1,9 @@
 package nodegroup
 
 import (
-	"maps"
+	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -20,16 +20,42 @@ type Sources struct {
 
 	// Measure is capacity.OfHosts for the hosts of Byo's pool that meet the requirements. It is nil where
 	// there is no cluster to ask.
-	Measure func(required capacity.Node) (capacity.NodeCapacity, bool)
+	Measure func(required capacity.Node, configuration string) (capacity.Measurement, bool)
 }
 
 // Requirements returns what the Node of a BYOH group must have, whichever host it is made from. That is only
 // what people typed: figures that follow the pool hold for its hosts by construction, and would shut out
 // a smaller host that has just come.
 func Requirements(group *Group, sources Sources) capacity.Node {
+	return capacity.ForHosts(capacity.Overlay(configured(group, sources), asTyped(group).group.Advertised()))
+}
+
+// TypedAnnotations returns the group's annotations without those that Fromzero wrote.
+func (g *Group) TypedAnnotations() map[string]string {
+	typed := asTyped(g).group.Annotations
+	delete(typed, RenamedKey)
+	return typed
+}
+
+// asTyped starts a correction of a view of the group that has only its user's annotations.
+func asTyped(group *Group) *correction {
 	c := newCorrection(group.withOwnAnnotations(), group)
 	c.correctKeys()
-	return capacity.ForHosts(capacity.Overlay(configured(group, sources), capacityIn(c.group.Annotations)))
+	return c
+}
+
+// configurationOf names all that a group sets and that may change what a host's Node offers. The cluster is in it
+// since its kubelet settings and device plugins count too, and labels since those plugins are steered by them.
+func configurationOf(group *Group, sources Sources, typed capacity.NodeCapacity) string {
+	spec, machine := group.Template.Spec, sources.Byo.Spec.Template.Spec
+	parts := []string{group.Namespace, spec.ClusterName, string(machine.JoinMode), capacity.Hash(machine.InstallerRef), typed.Labels}
+	if release, err := version.ParseGeneric(spec.Version); err == nil {
+		parts = append(parts, fmt.Sprintf("%d.%d", release.Major(), release.Minor()))
+	}
+	if sources.Kubeadm != nil {
+		parts = append(parts, capacity.Hash(sources.Kubeadm.Spec.Template.Spec))
+	}
+	return capacity.Hash(parts)
 }
 
 // configured returns what the group's templates say of its Node.
@@ -49,56 +75,4 @@ func configured(group *Group, sources Sources) capacity.NodeCapacity {
 	taints := capacity.MachineTaints(group.Template.Spec.Taints, clusterv1.MachineTaintPropagationAlways)
 	machine := capacity.NodeCapacity{Labels: capacity.FormatLabels(labels), Taints: capacity.FormatTaints(taints)}
 	return capacity.Overlay(kubeadm, machine, declared)
-}
-
-// measure returns what the VM or the pool offers, less what is kept from pods.
-func (c *correction) measure(sources Sources, typed capacity.NodeCapacity) capacity.NodeCapacity {
-	var measured capacity.NodeCapacity
-	var kubelet capacity.Kubelet
-	if sources.Kubeadm != nil {
-		kubelet = capacity.KubeletOf(sources.Kubeadm)
-	}
-	var reserve corev1.ResourceList
-	switch {
-	case sources.Nutanix != nil:
-		measured = capacity.OfNutanix(sources.Nutanix)
-		reserve = kubelet.ReserveOnVM(measured)
-	case sources.Byo != nil:
-		measured = c.measurePool(sources, capacity.ForHosts(typed))
-		reserve = kubelet.ReserveOnHosts(measured)
-	default:
-		return measured
-	}
-	// Groups that have the annotation often repeat kubelet's settings in it, so it replaces them.
-	stated, _ := capacity.ParseReserve(c.group.Annotations[ReserveKey])
-	maps.Copy(reserve, stated)
-	measured, exhausted := capacity.Less(measured, reserve)
-	for _, name := range exhausted {
-		key := bootstrapPath
-		if _, isStated := stated[name]; isStated {
-			key = ReserveKey
-		}
-		c.findings.add(ReserveTooLarge, Warning, key, "would leave no "+string(name)+" for pods, so none is taken; reserve less")
-	}
-	return measured
-}
-
-func (c *correction) measurePool(sources Sources, required capacity.Node) capacity.NodeCapacity {
-	if sources.Measure != nil {
-		if measured, ok := sources.Measure(required); ok {
-			if capacity.Read(measured).Labels[corev1.LabelArchStable] == "" {
-				c.findings.add(MixedArchitectures, Warning, infrastructureRefPath,
-					"the pool's hosts have no one architecture, so the autoscaler will guess; select one with "+infrav1.ArchLabel)
-			}
-			return measured
-		}
-		c.findings.add(EmptyPool, Warning, infrastructureRefPath,
-			"no host of ByoMachineTemplate "+quote(sources.Byo.Name)+" fits this group; any figures last known are kept")
-	}
-	// Whatever host comes will have these.
-	labels := map[string]string{corev1.LabelOSStable: "linux"}
-	if _, ok := required.Resources[infrav1.ResourceNVIDIAGPU]; ok {
-		labels[infrav1.AcceleratorLabel] = capacity.NVIDIAAccelerator
-	}
-	return capacity.Overlay(capacity.NodeCapacity{Labels: capacity.FormatLabels(labels)}, sources.Byo.Status.HostCapacity)
 }

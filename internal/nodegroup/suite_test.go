@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"maps"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -95,18 +97,50 @@ func declared(figures capacity.NodeCapacity) nodegroup.Sources {
 
 // pool has a host of 8 CPUs and 32Gi for each architecture.
 func pool(architectures ...string) nodegroup.Sources {
-	sources := declared(capacity.NodeCapacity{})
-	sources.Measure = func(capacity.Node) (capacity.NodeCapacity, bool) {
-		var hosts []*infrav1.ByoHost
-		for _, architecture := range architectures {
-			hosts = append(hosts, &infrav1.ByoHost{ObjectMeta: metav1.ObjectMeta{Name: architecture}, Status: infrav1.ByoHostStatus{
-				Capacity: corev1.ResourceList{"cpu": resource.MustParse("8"), "memory": resource.MustParse("32Gi")},
-				HostInfo: infrav1.HostInfo{Architecture: architecture},
-			}})
-		}
-		return capacity.OfHosts(hosts)
+	var hosts []*infrav1.ByoHost
+	for _, architecture := range architectures {
+		hosts = append(hosts, host(architecture, nil))
+		hosts[len(hosts)-1].Status.HostInfo.Architecture = architecture
+	}
+	return over(capacity.NodeCapacity{}, hosts...)
+}
+
+func amounts(texts pairs) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for name, text := range texts {
+		list[corev1.ResourceName(name)] = resource.MustParse(text)
+	}
+	return list
+}
+
+func host(name string, cards pairs) *infrav1.ByoHost {
+	return &infrav1.ByoHost{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: infrav1.ByoHostStatus{
+		Capacity: amounts(labels.Merge(pairs{"cpu": "8", "memory": "32Gi"}, cards)), HostInfo: infrav1.HostInfo{Architecture: "amd64"},
+	}}
+}
+
+// over returns a template with these figures, whose pool is these hosts.
+func over(figures capacity.NodeCapacity, hosts ...*infrav1.ByoHost) nodegroup.Sources {
+	sources := declared(figures)
+	sources.Measure = func(_ capacity.Node, configuration string) (capacity.Measurement, bool) {
+		return capacity.OfHosts(hosts, configuration)
 	}
 	return sources
+}
+
+// ran returns a pool of one host with a GPU, whose Node in the group has offered these devices.
+func ran(d *deployment, figures capacity.NodeCapacity, devices pairs) nodegroup.Sources {
+	h := host("a", pairs{"nvidia.com/gpu": "1"})
+	sources := over(figures, h)
+	offer := capacity.Offer{Allocatable: amounts(labels.Merge(pairs{"cpu": "7500m", "memory": "30Gi", "pods": "110"}, devices))}
+	capacity.Learn(h, nodegroup.Describe(nodegroup.Of(d), sources).Configuration, offer, time.Now(), 0)
+	return sources
+}
+
+func startupTaint(key string) modifier {
+	return func(d *deployment) {
+		d.Spec.Template.Spec.Taints = []clusterv1.MachineTaint{{Key: key, Effect: "NoSchedule", Propagation: clusterv1.MachineTaintPropagationOnInitialization}}
+	}
 }
 
 func vm(gpus int) nodegroup.Sources {

@@ -22,7 +22,12 @@ type Supply struct {
 type Scale struct {
 	From, To     int32
 	ByAutoscaler bool
+	// AllOrNothing is for jobs that would hold a part of their hosts and never start.
+	AllOrNothing bool
 }
+
+// AllOrNothing reports whether the group would rather be refused an increase than be given a part of it.
+func (g *Group) AllOrNothing() bool { return g.Annotations[ScaleUpKey] == allOrNothing }
 
 // Guard returns the size to grant. The autoscaler is held to the supply, so that it turns to another
 // group at once and not when its Machines time out. People are warned, and have their way.
@@ -34,7 +39,7 @@ func Guard(scale Scale, supply Supply) (int32, Findings) {
 	case scale.To <= max(scale.From, most):
 	case !scale.ByAutoscaler:
 		findings.add(ShortOfHosts, Warning, replicasPath, short+"; the other Machines will wait for a host")
-	case most > scale.From:
+	case most > scale.From && !scale.AllOrNothing:
 		findings.add(ShortOfHosts, Corrected, replicasPath, fmt.Sprintf("%s; scaled to %d", short, most))
 		return most, findings
 	default:

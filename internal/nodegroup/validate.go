@@ -1,6 +1,10 @@
 package nodegroup
 
-import "github.com/fromzero-dev/fromzero/internal/capacity"
+import (
+	"cmp"
+
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+)
 
 // ValidateCapacity returns what is wrong with a ByoMachineTemplate's spec.capacity, as its CRD would.
 func ValidateCapacity(figures capacity.NodeCapacity) Findings {
@@ -21,6 +25,12 @@ func ValidateCapacity(figures capacity.NodeCapacity) Findings {
 		if fault := grammar.fault(value); fault != "" {
 			findings.add(grammar.rule, Refused, path, fault)
 		}
+	}
+	if fault := count.fault(figures.GPUReplicas); fault != "" {
+		findings.add(count.rule, Refused, "spec.capacity.gpuReplicas", fault)
+	}
+	if fault := cmp.Or(sizeFault(figures.Resources, maxTemplateDriversKiB), resourceList.fault(capacity.TidyList(figures.Resources))); fault != "" {
+		findings.add(resourceList.rule, Refused, "spec.capacity.resources", fault)
 	}
 	if fault := gpuTypeFault(figures.GPUType); fault != "" {
 		findings.add(GPUTypeNotResource, Refused, "spec.capacity.gpuType", fault)

@@ -34,12 +34,16 @@ var (
 	fraction = grammar{BadOption, "a fraction from 0 to 1", tidyNumber, optional(parseFraction), guessFraction, "0.5"}
 	duration = grammar{BadOption, "a duration of 0 or more", tidyNumber, optional(parseDuration), guessDuration, "10m"}
 
+	scaleUpMode = grammar{BadOption, `"partial" or "all-or-nothing"`, strings.TrimSpace, optional(parseScaleUpMode), guessScaleUpMode, allOrNothing}
+
 	labelList = grammar{BadLabel, "a label written key=value", capacity.TidyList,
 		parses(capacity.ParseLabels), guessLabel, "purpose=gpu"}
 	taintList = grammar{BadTaint, "a taint written key=value:Effect, with NoSchedule, PreferNoSchedule or NoExecute", capacity.TidyList,
 		parses(capacity.ParseTaints), guessTaint, "dedicated=gpu:NoSchedule"}
 	volumeLimitList = grammar{BadVolumeLimit, "a volume limit written driver=number", capacity.TidyList,
 		parses(capacity.ParseVolumeLimits), guessVolumeLimit, "csi.nutanix.com=25"}
+	resourceList = grammar{BadQuantity, "a whole amount of a resource, written example.com/device=2", capacity.TidyList,
+		parses(capacity.ParseResources), strings.TrimSpace, "rdma/hca=1"}
 	reserveList = grammar{BadReserve, "an amount of cpu, memory or ephemeral-storage", capacity.TidyList,
 		parses(capacity.ParseReserve), guessReserve, "memory=1Gi"}
 )
@@ -90,6 +94,17 @@ func parseFraction(value string) (float64, error) {
 	}
 	return number, nil
 }
+
+const allOrNothing = "all-or-nothing"
+
+func parseScaleUpMode(value string) (string, error) {
+	if value != "partial" && value != allOrNothing {
+		return "", errors.New("not a mode")
+	}
+	return value, nil
+}
+
+func guessScaleUpMode(bad string) string { return strings.ToLower(bad) }
 
 // parseDuration ignores case, as the autoscaler does.
 func parseDuration(value string) (time.Duration, error) {

@@ -19,6 +19,8 @@ func UnavailableReason(host *infrav1.ByoHost) Reason {
 		return available
 	case state == infrav1.HostQuarantined:
 		return quarantined
+	case state == infrav1.HostDegraded && !host.Spec.Cordoned:
+		return degraded
 	case host.Spec.SetAside != nil && (host.Spec.Claim == nil || host.Releasing()):
 		return setAside
 	case state == infrav1.HostReleasing && lifecycle.Alive(host) && !host.Spec.Cordoned:

@@ -3,7 +3,9 @@ package placement
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -13,6 +15,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
 )
 
@@ -34,11 +37,26 @@ type Demand struct {
 
 type fact struct{ key, value string }
 
-// floor is the least that a host may have of one resource.
+// floor is the least that a host may have of one resource, or of one vendor's cards.
 type floor struct {
 	resource corev1.ResourceName
+	vendor   *accelerator.Vendor
 	least    float64
 	short    Reason
+}
+
+func (f floor) String() string {
+	return fmt.Sprintf("%s %t %v %s", f.resource, f.vendor != nil, f.least, f.short.one)
+}
+
+func (f floor) metBy(host *infrav1.ByoHost) bool {
+	if f.vendor == nil {
+		amount := host.Resources()[f.resource]
+		return amount.AsApproximateFloat64() >= f.least
+	}
+	// Agents up to 0.7.0 count only NVIDIA's cards, so their hosts may well have another vendor's.
+	uncounted := host.Status.AgentVersion != "" && host.Status.Accelerators == nil && f.vendor.Resource != infrav1.ResourceNVIDIAGPU
+	return uncounted || float64(f.vendor.Count(host.Resources())) >= f.least
 }
 
 // NewDemand joins a machine's own terms with what its group advertises to the autoscaler.
@@ -59,11 +77,13 @@ func NewDemand(config infrav1.ByoMachineConfig, required capacity.Node) (Demand,
 	for _, name := range slices.Sorted(maps.Keys(config.CapacityRequirements)) {
 		demand.require(name, config.CapacityRequirements[name], 0, "required")
 	}
-	// The agent counts only these, so any other advertised resource cannot be held against a host.
+	// The agent counts only these and cards, so any other advertised resource cannot be held against a host.
 	demand.require(corev1.ResourceCPU, required.Resources[corev1.ResourceCPU], 0, "promised")
 	demand.require(corev1.ResourceMemory, required.Resources[corev1.ResourceMemory], roundingTolerance, "promised")
 	demand.require(corev1.ResourceEphemeralStorage, required.Resources[corev1.ResourceEphemeralStorage], roundingTolerance, "promised")
-	demand.require(infrav1.ResourceNVIDIAGPU, required.Resources[infrav1.ResourceNVIDIAGPU], 0, "promised")
+	for _, name := range slices.Sorted(maps.Keys(required.Resources)) {
+		demand.requireCards(name, required.Resources[name], max(required.GPUReplicas, 1))
+	}
 	return demand, nil
 }
 
@@ -90,6 +110,24 @@ func (d *Demand) require(name corev1.ResourceName, amount resource.Quantity, tol
 	})
 }
 
+// requireCards asks for the cards that an advertised amount is made of. How many slices a card gives is not known,
+// so for those one card will do.
+func (d *Demand) requireCards(name corev1.ResourceName, amount resource.Quantity, replicas int64) {
+	vendor := accelerator.Of(name)
+	if vendor == nil || amount.Sign() <= 0 {
+		return
+	}
+	needed := floor{resource: name, vendor: vendor, least: 1, short: has(fmt.Sprintf("no %s card for the promised %s", vendor.Title, name))}
+	switch shared := strings.HasSuffix(string(name), ".shared"); {
+	case replicas > 1 && (accelerator.Whole(name) || shared):
+		needed.least = math.Ceil(amount.AsApproximateFloat64() / float64(replicas))
+		needed.short = has(fmt.Sprintf("fewer than the %.0f cards that make the promised %s %s", needed.least, &amount, name))
+	case accelerator.Whole(name):
+		needed.least, needed.short = amount.AsApproximateFloat64(), has(fmt.Sprintf("less %s than the promised %s", name, &amount))
+	}
+	d.floors = append(d.floors, needed)
+}
+
 // Selector matches the hosts of the machine's pool.
 func (d Demand) Selector() labels.Selector { return d.selector }
 
@@ -102,10 +140,12 @@ func (d Demand) Fits(host *infrav1.ByoHost) bool {
 	return d.selects(host) && d.shortfall(host) == available
 }
 
+// Misfit says why a selected host does not fit, as in "has kubelet 1.33, not 1.34".
+func (d Demand) Misfit(host *infrav1.ByoHost) string { return d.shortfall(host).one }
+
 func (d Demand) shortfall(host *infrav1.ByoHost) Reason {
-	resources := host.Resources()
 	for _, floor := range d.floors {
-		if amount := resources[floor.resource]; amount.AsApproximateFloat64() < floor.least {
+		if !floor.metBy(host) {
 			return floor.short
 		}
 	}
@@ -120,7 +160,9 @@ func (d Demand) shortfall(host *infrav1.ByoHost) Reason {
 		}
 	}
 	for _, advertised := range d.facts {
-		if actual, known := capacity.HostFacts(host)[advertised.key]; known && actual != advertised.value {
+		// A group may name the zone of hosts that name none, but cannot give them hardware.
+		actual, known := capacity.HostFacts(host)[advertised.key]
+		if actual != advertised.value && (known || slices.Contains(capacity.HardwareLabelKeys, advertised.key)) {
 			return is(fmt.Sprintf("cannot be %s=%s", advertised.key, advertised.value))
 		}
 	}

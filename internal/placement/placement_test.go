@@ -91,7 +91,7 @@ var _ = DescribeTable("A promise", func(name corev1.ResourceName, advertised, ac
 	Entry("of over 5% more memory is not", corev1.ResourceMemory, "32Gi", "30.3Gi", "1 has less memory than the promised 32Gi"),
 	Entry("of CPUs is exact", corev1.ResourceCPU, "64", "63", "1 has less cpu than the promised 64"),
 	Entry("of GPUs is exact", corev1.ResourceName("nvidia.com/gpu"), "2", "1", "1 has less nvidia.com/gpu than the promised 2"),
-	Entry("of what no agent counts is taken on trust", corev1.ResourceName("amd.com/gpu"), "2", "0", "fits"),
+	Entry("of what no agent counts is taken on trust", corev1.ResourceName("example.com/fpga"), "2", "0", "fits"),
 )
 
 var _ = It("A requirement has no tolerance, and a promised architecture must be the host's", func() {
@@ -110,3 +110,18 @@ var _ = It("A refusal counts hosts as the scheduler counts Nodes", func() {
 	Expect(choose(infrav1.ByoMachineConfig{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"pool": "a"}}}, capacity.Node{}, hosts...)).
 		To(Equal("0/12 hosts available: 7 claimed, 3 do not match the selector, 2 have no heartbeat"))
 })
+
+var _ = DescribeTable("A group's devices are held against a host's cards", func(typed capacity.NodeCapacity, cards corev1.ResourceName, count, want string) {
+	Expect(choose(infrav1.ByoMachineConfig{}, capacity.ForHosts(typed), host("a", with(cards, count)))).To(HaveSuffix(want))
+},
+	Entry("four that are offered as sixteen", capacity.NodeCapacity{GPUCount: "16", GPUReplicas: "4"}, corev1.ResourceName("nvidia.com/gpu"), "4", "a"),
+	Entry("three, which do not make sixteen", capacity.NodeCapacity{GPUCount: "16", GPUReplicas: "4"}, corev1.ResourceName("nvidia.com/gpu"), "3",
+		"fewer than the 4 cards that make the promised 16 nvidia.com/gpu"),
+	Entry("one that is sliced", capacity.NodeCapacity{Resources: "nvidia.com/mig-1g.10gb=7"}, corev1.ResourceName("nvidia.com/gpu"), "1", "a"),
+	Entry("none to slice", capacity.NodeCapacity{Resources: "nvidia.com/mig-1g.10gb=7"}, corev1.ResourceName("amd.com/gpu"), "1",
+		"no NVIDIA card for the promised nvidia.com/mig-1g.10gb"),
+	Entry("another vendor's", capacity.NodeCapacity{GPUType: "amd.com/gpu"}, corev1.ResourceName("nvidia.com/gpu"), "1", "less amd.com/gpu than the promised 1"),
+	Entry("too few for a DRA driver", capacity.NodeCapacity{DRADriver: "gpu.nvidia.com", GPUCount: "2"}, corev1.ResourceName("nvidia.com/gpu"), "1",
+		"less gpu.nvidia.com than the promised 2"),
+	Entry("but not what no agent counts", capacity.NodeCapacity{Resources: "rdma/hca=1,hugepages-1Gi=8Gi"}, corev1.ResourceName("nvidia.com/gpu"), "0", "a"),
+)

@@ -22,6 +22,7 @@ var (
 	beingDeleted  = is("being deleted")
 	cordoned      = is("cordoned")
 	quarantined   = is("quarantined")
+	degraded      = is("degraded")
 	setAside      = is("set aside after a failure")
 	noHeartbeat   = has("no heartbeat")
 )

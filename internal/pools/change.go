@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/placement"
 )
 
@@ -21,11 +22,20 @@ func (c Change) Offer() bool {
 		!maps.Equal(before.Spec.Labels, after.Spec.Labels) ||
 		!slices.EqualFunc(before.Spec.Taints, after.Spec.Taints, func(a, b corev1.Taint) bool { return a.ToString() == b.ToString() }) ||
 		!maps.EqualFunc(before.Resources(), after.Resources(), resource.Quantity.Equal) ||
+		slices.ContainsFunc(capacity.HardwareLabelKeys, func(key string) bool { return before.Labels[key] != after.Labels[key] }) ||
+		!slices.EqualFunc(before.Spec.Learned, after.Spec.Learned, sameFigures) ||
+		capacity.InService(before) != capacity.InService(after) ||
+		before.Status.AgentVersion != after.Status.AgentVersion || (before.Status.Accelerators == nil) != (after.Status.Accelerators == nil) ||
 		before.Spec.Priority != after.Spec.Priority ||
 		before.Status.HostInfo.Architecture != after.Status.HostInfo.Architecture ||
 		before.Status.KubeletVersion != after.Status.KubeletVersion ||
 		before.Status.SkipInstallation != after.Status.SkipInstallation ||
 		before.DeletionTimestamp.IsZero() != after.DeletionTimestamp.IsZero()
+}
+
+func sameFigures(a, b infrav1.LearnedCapacity) bool {
+	return a.Configuration == b.Configuration && a.Hardware == b.Hardware && a.DevicesMissing == b.DevicesMissing &&
+		maps.EqualFunc(a.Allocatable, b.Allocatable, resource.Quantity.Equal)
 }
 
 // Count reports whether the host's offer has changed, or the count that it is in.

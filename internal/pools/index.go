@@ -14,7 +14,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/placement"
 )
 
-// maxShortlists bounds what is kept for demands that nobody makes any more.
+// maxDemands bounds what is kept for demands, and configurations, that nobody makes any more.
 const maxDemands = 4096
 
 // A HostIndex holds every host, and keeps a candidate list for each demand that it is asked about, so that neither
@@ -35,9 +35,14 @@ type candidates struct {
 	namespace string
 	demand    placement.Demand
 	entries   []*entry
-	// shared is the capacity that all of them have. It is nil until it is asked for.
-	shared   *capacity.NodeCapacity
-	measured bool
+	// measured holds their capacity under each configuration that was asked for.
+	measured map[string]measured
+}
+
+type measured struct {
+	capacity.Measurement
+
+	found bool
 }
 
 // NewHostIndex returns an index of these hosts.
@@ -85,15 +90,19 @@ func (r *HostIndex) Refusal(namespace string, demand placement.Demand) string {
 }
 
 // Measure is capacity.OfHosts for the hosts that fit a demand.
-func (r *HostIndex) Measure(namespace string, demand placement.Demand) (capacity.NodeCapacity, bool) {
+func (r *HostIndex) Measure(namespace string, demand placement.Demand, configuration string) (capacity.Measurement, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	list := r.candidates(namespace, demand)
-	if list.shared == nil {
-		list.shared = &capacity.NodeCapacity{}
-		*list.shared, list.measured = capacity.OfHosts(hostsOf(list.entries))
+	m, known := list.measured[configuration]
+	if !known {
+		if len(list.measured) == maxDemands {
+			clear(list.measured)
+		}
+		m.Measurement, m.found = capacity.OfHosts(hostsOf(list.entries), configuration)
+		list.measured[configuration] = m
 	}
-	return *list.shared, list.measured
+	return m.Measurement, m.found
 }
 
 // obtainable returns the keys of the hosts that fit a demand, and are free or on their way back.
@@ -131,7 +140,7 @@ func (r *HostIndex) candidates(namespace string, demand placement.Demand) *candi
 	if len(r.byDemand) == maxDemands {
 		clear(r.byDemand)
 	}
-	r.byDemand[key] = &candidates{namespace: namespace, demand: demand, entries: entries}
+	r.byDemand[key] = &candidates{namespace: namespace, demand: demand, entries: entries, measured: map[string]measured{}}
 	return r.byDemand[key]
 }
 
@@ -171,7 +180,8 @@ func (r *HostIndex) update(s *entry, host *infrav1.ByoHost) {
 		if !change.concerns(list.selects, offerChanged) {
 			continue
 		}
-		list.entries, list.shared = slices.DeleteFunc(list.entries, func(other *entry) bool { return other == s }), nil
+		list.entries = slices.DeleteFunc(list.entries, func(other *entry) bool { return other == s })
+		clear(list.measured)
 		if host != nil && list.selects(host) && list.demand.Fits(host) {
 			at, _ := slices.BinarySearchFunc(list.entries, s, byRank)
 			list.entries = slices.Insert(list.entries, at, s)

@@ -112,8 +112,8 @@ func expectFullScan(t *rapid.T, index *pools.HostIndex, hosts map[string]*infrav
 	if !slices.Equal(free, offered) {
 		t.Fatalf("the hosts for %s differ: %s", demand.Key(), cmp.Diff(free, offered))
 	}
-	want, _ := capacity.OfHosts(fitting)
-	if got, _ := index.Measure("default", demand); got != want {
+	want, _ := capacity.OfHosts(fitting, "")
+	if got, _ := index.Measure("default", demand, ""); !cmp.Equal(got, want) {
 		t.Fatalf("the figures for %s differ: %s", demand.Key(), cmp.Diff(want, got))
 	}
 }

@@ -73,25 +73,30 @@ var _ = Describe("Promise", func() {
 	machine.Labels = pairs{"purpose": "gpu", "tier": "bronze", clusterv1.ClusterNameLabel: "my-cluster"}
 	set := &clusterv1.MachineSet{ObjectMeta: ownedBy("old-set", "MachineDeployment", "workers"), Spec: clusterv1.MachineSetSpec{Template: using("old")}}
 
+	required := func(ctx context.Context, reader client.Reader, machine *clusterv1.Machine) (capacity.Node, error) {
+		expected, err := pools.Expect(ctx, reader, &pools.Listing{Reader: reader}, machine)
+		return expected.Required, err
+	}
+
 	It("puts the group's annotations over the template of the Machine's own set, with no webhook or bounds", func(ctx context.Context) {
 		group := deployment("workers", "new", 1)
 		group.Annotations = pairs{nodegroup.MemoryKey: "60 Gi"}
 		reader := holding(group, set.DeepCopy(),
 			template("old", capacity.NodeCapacity{CPU: "8", Memory: "32Gi", Labels: "tier=gold"}), template("new", capacity.NodeCapacity{CPU: "64"}))
-		Expect(pools.Requirements(ctx, reader, machine)).To(BeComparableTo(capacity.Node{
+		Expect(required(ctx, reader, machine)).To(BeComparableTo(capacity.Node{
 			Resources: corev1.ResourceList{"cpu": resource.MustParse("8"), "memory": resource.MustParse("60Gi")},
-			Labels:    pairs{"purpose": "gpu", "tier": "gold"},
+			Labels:    pairs{"purpose": "gpu", "tier": "gold"}, GPUReplicas: 1,
 		}))
 	})
 
 	It("fails rather than promise too little while the group is not seen", func(ctx context.Context) {
-		Expect(pools.Requirements(ctx, holding(set.DeepCopy()), machine)).Error().To(MatchError(ContainSubstring("the MachineDeployment of Machine machine")))
+		Expect(required(ctx, holding(set.DeepCopy()), machine)).Error().To(MatchError(ContainSubstring("the MachineDeployment of Machine machine")))
 	})
 
 	It("is a lone Machine's own labels and taints", func(ctx context.Context) {
 		lone := &clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Labels: machine.Labels}}
 		lone.Spec.Taints = []clusterv1.MachineTaint{{Key: "new", Effect: "NoSchedule", Propagation: "OnInitialization"}}
-		Expect(pools.Requirements(ctx, holding(), lone)).To(Equal(capacity.Node{
+		Expect(required(ctx, holding(), lone)).To(Equal(capacity.Node{
 			Labels: pairs{"purpose": "gpu", "tier": "bronze"}, Taints: []corev1.Taint{{Key: "new", Effect: "NoSchedule"}},
 		}))
 	})

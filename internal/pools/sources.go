@@ -28,12 +28,12 @@ func Sources(ctx context.Context, reader client.Reader, hosts HostSource, group 
 	if err != nil {
 		return sources, err
 	}
-	sources.Measure = func(required capacity.Node) (capacity.NodeCapacity, bool) {
+	sources.Measure = func(required capacity.Node, configuration string) (capacity.Measurement, bool) {
 		demand, err := placement.NewDemand(sources.Byo.Spec.Template.Spec, required)
 		if err != nil {
-			return capacity.NodeCapacity{}, false
+			return capacity.Measurement{}, false
 		}
-		return index.Measure(group.Namespace, demand.For(group.Template.Spec))
+		return index.Measure(group.Namespace, demand.For(group.Template.Spec), configuration)
 	}
 	return sources, nil
 }

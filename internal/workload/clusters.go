@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -44,7 +45,7 @@ func Connect(ctx context.Context, mgr ctrl.Manager) (clustercache.ClusterCache, 
 			Burst:     200,
 			Cache: clustercache.ClientCacheOptions{DisableFor: []client.Object{
 				&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &corev1.Namespace{}, &corev1.ServiceAccount{},
-				&appsv1.DaemonSet{}, &rbacv1.ClusterRoleBinding{}, &discoveryv1.EndpointSlice{},
+				&appsv1.DaemonSet{}, &rbacv1.ClusterRoleBinding{}, &discoveryv1.EndpointSlice{}, &resourcev1.ResourceSlice{},
 			}},
 		},
 	}, controller.Options{MaxConcurrentReconciles: 10})

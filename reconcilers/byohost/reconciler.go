@@ -38,6 +38,8 @@ type Options struct {
 	CleanupTimeout time.Duration
 	// SetAsideFor is how long a host that failed a claim is passed over.
 	SetAsideFor time.Duration
+	// AbsenceTimeout is how long an unreachable host still counts towards its pool's capacity.
+	AbsenceTimeout time.Duration
 }
 
 type reconciler struct {
@@ -125,6 +127,12 @@ func setStatus(s *claims.Step, failure error) {
 		status.Conditions.Set(infrav1.FalseCondition(infrav1.AgentUniqueCondition, infrav1.DuplicateAgentReason, lifecycle.DuplicateAgents))
 	} else {
 		status.Conditions.Remove(infrav1.AgentUniqueCondition)
+	}
+	if s.State == lifecycle.LongUnreachable {
+		status.Conditions.Set(infrav1.FalseCondition(infrav1.RecentlySeenCondition, infrav1.LongUnreachableReason,
+			"the host does not count towards its pool's capacity until it is back"))
+	} else {
+		status.Conditions.Remove(infrav1.RecentlySeenCondition)
 	}
 	if failure != nil {
 		status.Conditions.Set(infrav1.FalseCondition(infrav1.ReconciledCondition, clusterv1.InternalErrorReason, failure.Error()))

@@ -48,7 +48,8 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 	}
 	var err error
 	r.observer, err = claims.NewObserver(ctx, mgr, clusters, claims.Options{
-		Name: "byohost", Watch: r.watchNodes, Liveness: r.liveness, Timeouts: lifecycle.Timeouts{Cleanup: options.CleanupTimeout},
+		Name: "byohost", Watch: r.watchNodes, Liveness: r.liveness,
+		Timeouts: lifecycle.Timeouts{Cleanup: options.CleanupTimeout, Absence: options.AbsenceTimeout},
 	})
 	if err != nil {
 		return err

@@ -9,14 +9,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
-	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/claims"
 	"github.com/fromzero-dev/fromzero/internal/kube/lookup"
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
@@ -27,11 +25,11 @@ import (
 
 // claimHost takes the best free host, or says why there is none.
 func (r *reconciler) claimHost(ctx context.Context, s *claims.Step) error {
-	required, err := pools.Requirements(ctx, r.client, s.Machine)
+	expected, err := pools.Expect(ctx, r.client, r.hosts, s.Machine)
 	if err != nil {
 		return fmt.Errorf("reading what the group requires: %w", err)
 	}
-	demand, err := placement.NewDemand(s.ByoMachine.Spec.ByoMachineConfig, required)
+	demand, err := placement.NewDemand(s.ByoMachine.Spec.ByoMachineConfig, expected.Required)
 	if err != nil {
 		return wait{reason: infrav1.InvalidSpecReason, message: err.Error()}
 	}
@@ -50,10 +48,7 @@ func (r *reconciler) claimHost(ctx context.Context, s *claims.Step) error {
 		return cmp.Or(r.cancelClaim(ctx, s), errNextPass)
 	}
 	claim := newClaim(s)
-	claim.NodeLabels = labels.Merge(labels.Merge(capacity.HostLabels(host), required.Labels), capacity.HostFacts(host))
-	claim.NodeTaints = capacity.MergeTaints(host.Spec.Taints, required.Taints)
-	offered, _ := index.Measure(s.ByoMachine.Namespace, demand)
-	claim.AwaitsGPUs = offered.GPUCount != ""
+	describeNode(&claim, host, expected)
 	if err := r.commitClaim(ctx, s, host, claim, func() {}); err != nil {
 		r.reservations.cancel(host)
 		return err

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/claims"
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
 )
@@ -35,18 +34,6 @@ func (r *reconciler) finishJoin(ctx context.Context, s *claims.Step) error {
 	err = write.Object(ctx, r.client, s.Host, func() { s.Host.Spec.Claim.Joined, s.Host.Spec.BootstrapSecret = true, nil })
 	if err == nil && claim.JoiningSince != nil {
 		joinSeconds.Observe(time.Since(claim.JoiningSince.Time).Seconds())
-	}
-	return err
-}
-
-func (r *reconciler) confirmGPUs(ctx context.Context, s *claims.Step) error {
-	return write.Object(ctx, r.client, s.Host, func() { s.Host.Spec.Claim.AwaitsGPUs, s.Host.Spec.SetAside = false, nil })
-}
-
-func (r *reconciler) flagGPUs(ctx context.Context, s *claims.Step) error {
-	err := write.Object(ctx, r.client, s.Host, func() { s.Host.Spec.SetAside = &infrav1.SetAside{Reason: s.Reason, Message: s.Message} })
-	if err == nil {
-		r.events.Eventf(s.Host, s.ByoMachine, corev1.EventTypeWarning, s.Reason, "SetAside", "%s", s.Message)
 	}
 	return err
 }

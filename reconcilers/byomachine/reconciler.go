@@ -32,6 +32,8 @@ type Options struct {
 	JoinTimeout time.Duration
 	// GPUTimeout is how long a Node has to offer its GPUs.
 	GPUTimeout time.Duration
+	// SettleTime is how long a Node is Ready before what it offers is recorded.
+	SettleTime time.Duration
 }
 
 type reconciler struct {
@@ -91,8 +93,8 @@ func (r *reconciler) act(ctx context.Context, s *claims.Step) error {
 		return r.offerCredentials(ctx, s)
 	case lifecycle.FinishJoin:
 		return r.finishJoin(ctx, s)
-	case lifecycle.ApproveKubelet:
-		return r.approveKubelet(ctx, s)
+	case lifecycle.ReconcileNode:
+		return r.reconcileNode(ctx, s)
 	case lifecycle.ConfirmGPUs:
 		return r.confirmGPUs(ctx, s)
 	case lifecycle.FlagGPUs:

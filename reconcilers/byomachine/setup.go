@@ -46,7 +46,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 	var err error
 	r.observer, err = claims.NewObserver(ctx, mgr, clusters, claims.Options{
 		Name: "byomachine", Watch: r.watchCluster,
-		Timeouts: lifecycle.Timeouts{Join: options.JoinTimeout, GPU: options.GPUTimeout, Cleanup: options.CleanupTimeout},
+		Timeouts: lifecycle.Timeouts{Join: options.JoinTimeout, GPU: options.GPUTimeout, Cleanup: options.CleanupTimeout, Settle: options.SettleTime},
 	})
 	if err != nil {
 		return err
@@ -105,7 +105,7 @@ func (r *reconciler) watchCluster(ctx context.Context, cluster client.ObjectKey)
 	nodeChanged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, _ := e.ObjectOld.(*corev1.Node)
 		after, _ := e.ObjectNew.(*corev1.Node)
-		return before.UID != after.UID || !before.DeletionTimestamp.Equal(after.DeletionTimestamp) || lifecycle.OffersGPUs(before) != lifecycle.OffersGPUs(after)
+		return before.UID != after.UID || !before.DeletionTimestamp.Equal(after.DeletionTimestamp) || offerChanged(before, after)
 	}}
 	return errors.Join(
 		watch("byomachine-nodes", &corev1.Node{}, func(node client.Object) []string { return []string{node.GetName()} }, nodeChanged),

@@ -4,14 +4,20 @@ package byomachinetemplate
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/kube/optional"
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/pools"
 )
 
@@ -24,12 +30,41 @@ func Setup(mgr ctrl.Manager) error {
 	itself := func(_ context.Context, template client.ObjectKey) []ctrl.Request {
 		return []ctrl.Request{{NamespacedName: template}}
 	}
-	return ctrl.NewControllerManagedBy(mgr).Named("byomachinetemplate").
+	ofKubeadm := func(ctx context.Context, template *bootstrapv1.KubeadmConfigTemplate) (requests []ctrl.Request) {
+		groups, err := pools.Groups(ctx, r.client, pools.UsingTemplate(nodegroup.KubeadmConfigTemplateKind, client.ObjectKeyFromObject(template))...)
+		if err != nil {
+			ctrl.LoggerFrom(ctx).Error(err, "Listing the groups of a KubeadmConfigTemplate")
+		}
+		for _, group := range groups {
+			requests = append(requests, templateOf(group)...)
+		}
+		return requests
+	}
+	b := ctrl.NewControllerManagedBy(mgr).Named("byomachinetemplate").
 		WatchesRawSource(optional.Kind(mgr, &infrav1.ByoMachineTemplate{}, &handler.TypedEnqueueRequestForObject[*infrav1.ByoMachineTemplate]{})).
+		WatchesRawSource(optional.Kind(mgr, &bootstrapv1.KubeadmConfigTemplate{}, handler.TypedEnqueueRequestsFromMapFunc(ofKubeadm))).
 		WatchesRawSource(pools.OnPoolChange(mgr, pools.Change.Count, itself)).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
-		Complete(write.Reconciler(r.client, r))
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4})
+	for _, kind := range nodegroup.Kinds {
+		ofGroup := func(_ context.Context, group client.Object) []ctrl.Request { return templateOf(nodegroup.Of(group)) }
+		b = b.Watches(nodegroup.New(kind), handler.EnqueueRequestsFromMapFunc(ofGroup), builder.WithPredicates(nodeChanged))
+	}
+	return b.Complete(write.Reconciler(r.client, r))
 }
+
+func templateOf(group *nodegroup.Group) []ctrl.Request {
+	if !group.OnHosts() || group.Deployment() != "" {
+		return nil
+	}
+	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: group.Namespace, Name: group.Template.Spec.InfrastructureRef.Name}}}
+}
+
+// nodeChanged passes over a change of a group's size or status.
+var nodeChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, after := nodegroup.Of(e.ObjectOld), nodegroup.Of(e.ObjectNew)
+	return before.Advertised() != after.Advertised() || before.Autoscaled() != after.Autoscaled() ||
+		before.Generation != after.Generation && !equality.Semantic.DeepEqual(before.Template, after.Template)
+}}
 
 type reconciler struct {
 	client client.Client
@@ -41,5 +76,19 @@ func (r *reconciler) Reconcile(ctx context.Context, template *infrav1.ByoMachine
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{}, write.Status(ctx, r.client, template, func() { setStatus(template, pools.Of(index, template)) })
+	groups, err := pools.Groups(ctx, r.client, pools.UsingTemplate(infrav1.ByoMachineTemplateKind, client.ObjectKeyFromObject(template))...)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	var autoscaled []nodegroup.Description
+	for _, group := range groups {
+		sources, err := pools.Sources(ctx, r.client, r.hosts, group)
+		if err != nil {
+			return ctrl.Result{}, err
+		}
+		if group.Autoscaled() {
+			autoscaled = append(autoscaled, nodegroup.Describe(group, sources))
+		}
+	}
+	return ctrl.Result{}, write.Status(ctx, r.client, template, func() { setStatus(template, pools.Of(index, template), autoscaled) })
 }

@@ -2,30 +2,57 @@ package byomachinetemplate
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/pools"
 )
 
-func setStatus(template *infrav1.ByoMachineTemplate, pool pools.Pool) {
-	status := &template.Status
-	required := capacity.ForHosts(template.Spec.Capacity)
-	measured, found := capacity.OfHosts(pool.Fitting(required))
+func setStatus(template *infrav1.ByoMachineTemplate, pool pools.Pool, groups []nodegroup.Description) {
+	status, typed := &template.Status, template.Spec.Capacity
+	required := capacity.ForHosts(typed)
+	measured, found := capacity.OfHosts(pool.Fitting(required), "")
 	if found {
-		status.HostCapacity = measured
+		status.HostCapacity = measured.Estimate
 	}
-	figures := capacity.Overlay(status.HostCapacity, template.Spec.Capacity)
+	figures := capacity.Overlay(capacity.Measurement{Estimate: status.HostCapacity}.Figures(typed), typed)
 	node := capacity.Read(figures)
+	if len(groups) > 0 {
+		node.Resources = sharedBy(groups, typed, node.Resources)
+	}
+	status.GPUs = accelerator.Count(node.Resources)
 	status.Capacity = node.Resources
+	maps.DeleteFunc(status.Capacity, func(name corev1.ResourceName, _ resource.Quantity) bool { return accelerator.IsDRADriver(name) })
 	status.NodeInfo = infrav1.NodeInfo{OperatingSystem: "linux", Architecture: node.Labels[corev1.LabelArchStable]}
 	status.Hosts = new(pool.Count(required))
 	status.Conditions.Set(capacityKnown(template, figures).At(template.Generation))
 	status.Conditions.Set(hostsFound(template, pool, found).At(template.Generation))
+}
+
+// sharedBy returns what holds for each of the template's groups. The autoscaler starts every one of them from the
+// template's status, and an annotation can replace an amount there but cannot take one away.
+func sharedBy(groups []nodegroup.Description, typed capacity.NodeCapacity, ofTemplate corev1.ResourceList) corev1.ResourceList {
+	lists := make([]corev1.ResourceList, len(groups))
+	for i, group := range groups {
+		lists[i] = maps.Clone(ofTemplate)
+		if group.Measurement.Learned != nil {
+			lists[i] = capacity.Read(capacity.Overlay(group.Measurement.Figures(typed), typed)).Resources
+		}
+		advertised := group.Node().Resources
+		for name := range capacity.Devices(lists[i]) {
+			if _, stays := advertised[name]; !stays {
+				delete(lists[i], name)
+			}
+		}
+	}
+	return capacity.Least(lists...)
 }
 
 func capacityKnown(template *infrav1.ByoMachineTemplate, figures capacity.NodeCapacity) infrav1.Condition {

@@ -27,7 +27,7 @@ var kubeControllers = []string{
 	"csrapproving", "csrsigning", "bootstrapsigner", "tokencleaner",
 	"garbagecollector", "namespace", "podgc",
 	"nodelifecycle", "taint-eviction-controller", "disruption",
-	"deployment", "replicaset", "daemonset", "persistentvolume-binder",
+	"deployment", "replicaset", "daemonset", "persistentvolume-binder", "resourceclaim-controller",
 }
 
 // startAPI starts etcd and the API server, and fills in the administrator's access.

@@ -38,6 +38,19 @@ type ByoHostSpec struct {
 	// +kubebuilder:validation:MaxProperties=64
 	Capacity map[corev1.ResourceName]resource.Quantity `json:"capacity,omitempty"`
 
+	// degradedFrom is what the host had of each resource that it has lost some of. The host is passed over until
+	// that is back. Set by the manager; remove it to accept the host as it is.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	DegradedFrom map[corev1.ResourceName]resource.Quantity `json:"degradedFrom,omitempty"`
+
+	// learned is what the host's Nodes could allocate, for each configuration that it has run under. Set by the
+	// manager; remove it to go back to an estimate.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	Learned []LearnedCapacity `json:"learned,omitempty"`
+
 	// enrolmentID names the group in the host's certificate that its role is bound to. Set by the manager.
 	// +optional
 	// +kubebuilder:validation:Pattern=`^[0-9a-f]{32}$`
@@ -61,7 +74,7 @@ type ByoHostSpec struct {
 
 // SetAside says why a host is passed over, and for how long.
 type SetAside struct {
-	// reason is JoinFailed, JoinTimeout, NodeNameTaken or GPUsNotOffered.
+	// reason is JoinFailed, JoinTimeout, NodeNameTaken, Degraded or GPUsNotOffered.
 	// +required
 	// +kubebuilder:validation:MaxLength=64
 	Reason string `json:"reason"`
@@ -119,9 +132,19 @@ type HostClaim struct {
 	// +kubebuilder:validation:MaxItems=128
 	NodeTaints []corev1.Taint `json:"nodeTaints,omitempty"`
 
-	// awaitsGPUs is true until the Node offers the GPUs that its group advertises.
+	// awaitsGPUs is true until the Node offers the GPUs and other devices that its group advertises.
 	// +optional
 	AwaitsGPUs bool `json:"awaitsGPUs,omitempty"`
+
+	// devices are those, with the least amount of each that will do. A DRA driver's are under the driver's name.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	Devices map[corev1.ResourceName]resource.Quantity `json:"devices,omitempty"`
+
+	// configuration is the entry of spec.learned that this claim's Node is recorded in.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	Configuration string `json:"configuration,omitempty"`
 
 	// claimedAt is when the claim was made.
 	// +optional
@@ -150,10 +173,15 @@ type ByoHostStatus struct {
 	// +optional
 	MachineRef *Reference `json:"machineRef,omitempty"`
 
-	// capacity is the host's cpu, memory, ephemeral-storage and nvidia.com/gpu. Set by the agent.
+	// capacity is the host's cpu, memory and ephemeral-storage, and its cards under each vendor's resource name, such as
+	// nvidia.com/gpu. Set by the agent.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Capacity map[corev1.ResourceName]resource.Quantity `json:"capacity,omitempty"`
+
+	// accelerators describes those cards. Set by the agent, unless it is one that counts only NVIDIA's.
+	// +optional
+	Accelerators *Accelerators `json:"accelerators,omitempty"`
 
 	// hostinfo describes the operating system. Set by the agent.
 	// +optional
@@ -184,7 +212,7 @@ type ByoHostStatus struct {
 	// +optional
 	HasKubeProxy bool `json:"hasKubeProxy,omitempty"`
 
-	// gpuSoftware says which of the software that NVIDIA GPUs need is on the host. Set by the agent.
+	// gpuSoftware says which of the software that its GPUs need is on the host. Set by the agent.
 	// +optional
 	GPUSoftware GPUSoftware `json:"gpuSoftware,omitzero"`
 
@@ -197,7 +225,7 @@ type ByoHostStatus struct {
 	Progress ClaimProgress `json:"progress,omitzero"`
 
 	// conditions are K8sNodeBootstrapSucceeded and TrustStoreIntact, set by the agent, and AgentConnected, Available and
-	// Paused, set by the manager. The manager adds AgentUnique and Reconciled only while they are false.
+	// Paused, set by the manager. The manager adds AgentUnique, RecentlySeen and Reconciled only while they are false.
 	// +optional
 	Conditions Conditions `json:"conditions,omitempty"`
 
@@ -205,7 +233,7 @@ type ByoHostStatus struct {
 }
 
 // HostState is a host's place in its life.
-// +kubebuilder:validation:Enum=Ready;Joining;InUse;Releasing;Quarantined;Cordoned;SetAside;Unreachable
+// +kubebuilder:validation:Enum=Ready;Joining;InUse;Releasing;Quarantined;Cordoned;SetAside;Unreachable;Degraded
 type HostState string
 
 // The states of a host. Each is also the reason of its Available condition.
@@ -218,15 +246,16 @@ const (
 	HostCordoned    HostState = "Cordoned"
 	HostSetAside    HostState = "SetAside"
 	HostUnreachable HostState = "Unreachable"
+	HostDegraded    HostState = "Degraded"
 )
 
 // GPUSoftware is what a host has beside its GPUs.
 type GPUSoftware struct {
-	// driverLoaded is true while the nvidia kernel module is loaded.
+	// driverLoaded is true while the kernel module of the host's cards is loaded.
 	// +optional
 	DriverLoaded bool `json:"driverLoaded,omitempty"`
 
-	// runtimeInstalled is true if nvidia-container-runtime is on the host.
+	// runtimeInstalled is true if the container runtime that they need, such as nvidia-container-runtime, is on the host.
 	// +optional
 	RuntimeInstalled bool `json:"runtimeInstalled,omitempty"`
 }
@@ -337,6 +366,11 @@ const (
 	AgentUniqueCondition = "AgentUnique"
 	DuplicateAgentReason = "DuplicateAgent"
 
+	// RecentlySeenCondition is false once a free host has been unreachable for so long that it no longer counts
+	// towards its pool's capacity. Otherwise it is absent.
+	RecentlySeenCondition = "RecentlySeen"
+	LongUnreachableReason = "LongUnreachable"
+
 	// ReconciledCondition is false while the manager keeps failing on the host. Otherwise it is absent.
 	ReconciledCondition = "Reconciled"
 
@@ -355,7 +389,7 @@ const (
 	TrustStoreOverwrittenReason = "TrustStoreOverwritten"
 	TrustStoreIntactReason      = "Intact"
 
-	// Reasons for which a host is set aside, beside JoinFailed and NodeNameTaken.
+	// Reasons for which a host is set aside, beside JoinFailed, NodeNameTaken and Degraded.
 	JoinTimeoutReason    = "JoinTimeout"
 	GPUsNotOfferedReason = "GPUsNotOffered"
 )
@@ -368,11 +402,12 @@ const (
 // +kubebuilder:printcolumn:name="Machine",type=string,JSONPath=`.spec.claim.machine`
 // +kubebuilder:printcolumn:name="CPU",type=string,JSONPath=`.spec.capacity.cpu`
 // +kubebuilder:printcolumn:name="Memory",type=string,JSONPath=`.spec.capacity.memory`
-// +kubebuilder:printcolumn:name="GPU",type=string,JSONPath=`.spec.capacity.nvidia\.com/gpu`
+// +kubebuilder:printcolumn:name="GPU",type=string,JSONPath=`.metadata.labels.capacity\.infrastructure\.cluster\.x-k8s\.io/gpu`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="OSName",type=string,JSONPath=`.status.hostinfo.osname`,priority=1
 // +kubebuilder:printcolumn:name="OSImage",type=string,JSONPath=`.status.hostinfo.osimage`,priority=1
 // +kubebuilder:printcolumn:name="Arch",type=string,JSONPath=`.status.hostinfo.architecture`,priority=1
+// +kubebuilder:printcolumn:name="GPU-Model",type=string,JSONPath=`.metadata.labels.capacity\.infrastructure\.cluster\.x-k8s\.io/gpu-model`,priority=1
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="a host's name is a label value on its Node, so it has at most 63 characters"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.?enrolmentID.hasValue() || self.?spec.?enrolmentID.hasValue()",message="spec.enrolmentID cannot be removed, since the host would lose its access; use kubectl apply or patch, which keep it"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.?claim.hasValue() || self.?spec.?claim.hasValue() || has(oldSelf.spec.claim.releasingSince) && oldSelf.?status.?progress.?claimID.orValue('') == oldSelf.spec.claim.id && oldSelf.status.progress.phase == 'Released'",message="spec.claim cannot be removed until the host is released and clean; use kubectl apply or patch, which keep it, and delete the Machine to end it"

@@ -66,6 +66,25 @@ type TemplateCapacity struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{0,9}$')",message="must be a whole number, such as 1"
 	GPUCount string `json:"gpuCount,omitempty"`
 
+	// gpuReplicas is how many GPUs the Node offers for each card, as with time-slicing. It defaults to 1.
+	// +optional
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{0,9}$')",message="must be a whole number, such as 4"
+	GPUReplicas string `json:"gpuReplicas,omitempty"`
+
+	// draDriver, such as gpu.nvidia.com, says that the GPUs are offered in ResourceSlices and not as a resource.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)+)?$')",message="must be a driver's name, such as gpu.nvidia.com"
+	DRADriver string `json:"draDriver,omitempty"`
+
+	// resources are any others that the Node offers, written nvidia.com/mig-1g.10gb=7,rdma/hca=1,hugepages-1Gi=16Gi.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	// +kubebuilder:validation:XValidation:rule="self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?|hugepages-[0-9]+[KMG]i)=[0-9]{1,18}([KMGT]i|[kMGT])? *)?(,|$))*$')",message="must be amounts written example.com/device=2,hugepages-2Mi=1Gi"
+	// +kubebuilder:validation:XValidation:rule="self.split('=').size() <= 25",message="must have at most 24 items"
+	Resources string `json:"resources,omitempty"`
+
 	// labels are written k=v,k=v.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16384
@@ -92,6 +111,10 @@ type ByoMachineTemplateStatus struct {
 	// +kubebuilder:validation:MaxProperties=64
 	Capacity map[corev1.ResourceName]resource.Quantity `json:"capacity,omitempty"`
 
+	// gpus is how many GPUs that is, of any vendor and under any name.
+	// +optional
+	GPUs int64 `json:"gpus,omitempty"`
+
 	// nodeInfo is a new Node's platform.
 	// +optional
 	NodeInfo NodeInfo `json:"nodeInfo,omitzero"`
@@ -100,7 +123,7 @@ type ByoMachineTemplateStatus struct {
 	// +optional
 	Hosts *HostCounts `json:"hosts,omitempty"`
 
-	// hostCapacity is what every host that fits the template offers. It is kept while there is none.
+	// hostCapacity is what the hardware of every host that fits the template suggests. It is kept while there is none.
 	// +optional
 	HostCapacity TemplateCapacity `json:"hostCapacity,omitzero"`
 
@@ -123,7 +146,7 @@ type HostCounts struct {
 	// +required
 	Claimed int32 `json:"claimed"`
 
-	// unavailable hosts are unreachable, cordoned, quarantined, being deleted or too small.
+	// unavailable hosts are unreachable, cordoned, quarantined, degraded, being deleted or too small.
 	// +required
 	Unavailable int32 `json:"unavailable"`
 }
@@ -160,7 +183,7 @@ type NodeInfo struct {
 // +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta1=v1beta1";"cluster.x-k8s.io/v1beta2=v1beta1"
 // +kubebuilder:printcolumn:name="CPU",type=string,JSONPath=`.status.capacity.cpu`
 // +kubebuilder:printcolumn:name="Memory",type=string,JSONPath=`.status.capacity.memory`
-// +kubebuilder:printcolumn:name="GPU",type=string,JSONPath=`.status.capacity.nvidia\.com/gpu`
+// +kubebuilder:printcolumn:name="GPU",type=integer,JSONPath=`.status.gpus`
 // +kubebuilder:printcolumn:name="Hosts",type=integer,JSONPath=`.status.hosts.matching`
 // +kubebuilder:printcolumn:name="Free",type=integer,JSONPath=`.status.hosts.free`
 // +kubebuilder:printcolumn:name="Claimed",type=integer,JSONPath=`.status.hosts.claimed`

@@ -1,10 +1,14 @@
 package v1beta1
 
-// Labels of a ByoHost that mirror its inventory, for selectors.
+// Labels of a ByoHost that mirror its inventory, for selectors. Those that begin with capacity. reach its Node too.
 const (
 	CPULabel        = "capacity.infrastructure.cluster.x-k8s.io/cpu"
 	MemoryLabel     = "capacity.infrastructure.cluster.x-k8s.io/memory"
 	GPULabel        = "capacity.infrastructure.cluster.x-k8s.io/gpu"
+	GPUVendorLabel  = "capacity.infrastructure.cluster.x-k8s.io/gpu-vendor"
+	GPUModelLabel   = "capacity.infrastructure.cluster.x-k8s.io/gpu-model"
+	GPUDeviceLabel  = "capacity.infrastructure.cluster.x-k8s.io/gpu-pci-id"
+	GPUMemoryLabel  = "capacity.infrastructure.cluster.x-k8s.io/gpu-memory"
 	GPUCountLabel   = "nvidia.com/gpu.count"
 	GPUPresentLabel = "nvidia.com/gpu.present"
 	ArchLabel       = "byoh.infrastructure.cluster.x-k8s.io/architecture"
@@ -17,6 +21,10 @@ const (
 	// AcceleratorLabel makes Cluster Autoscaler wait for a new Node's GPUs instead of adding another Node.
 	AcceleratorLabel = "cluster-api/accelerator"
 )
+
+// DevicesTaint makes Cluster Autoscaler wait for those of a new Node's devices that AcceleratorLabel does not cover.
+// Its prefix marks a startup taint, and its effect, PreferNoSchedule, keeps no device plugin away.
+const DevicesTaint = "startup-taint.cluster-autoscaler.kubernetes.io/fromzero-devices"
 
 const (
 	// AttachedByoMachineLabel mirrors a host's claim as <namespace>.<name>, shortened past 63 characters.

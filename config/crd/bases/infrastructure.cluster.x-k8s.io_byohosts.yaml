@@ -35,7 +35,7 @@ spec:
     - jsonPath: .spec.capacity.memory
       name: Memory
       type: string
-    - jsonPath: .spec.capacity.nvidia\.com/gpu
+    - jsonPath: .metadata.labels.capacity\.infrastructure\.cluster\.x-k8s\.io/gpu
       name: GPU
       type: string
     - jsonPath: .metadata.creationTimestamp
@@ -51,6 +51,10 @@ spec:
       type: string
     - jsonPath: .status.hostinfo.architecture
       name: Arch
+      priority: 1
+      type: string
+    - jsonPath: .metadata.labels.capacity\.infrastructure\.cluster\.x-k8s\.io/gpu-model
+      name: GPU-Model
       priority: 1
       type: string
     name: v1beta1
@@ -144,7 +148,7 @@ spec:
                 properties:
                   awaitsGPUs:
                     description: awaitsGPUs is true until the Node offers the GPUs
-                      that its group advertises.
+                      and other devices that its group advertises.
                     type: boolean
                   byoMachine:
                     description: byoMachine is the name of the ByoMachine.
@@ -160,6 +164,22 @@ spec:
                       joins.
                     maxLength: 63
                     type: string
+                  configuration:
+                    description: configuration is the entry of spec.learned that this
+                      claim's Node is recorded in.
+                    maxLength: 32
+                    type: string
+                  devices:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^[+-]?([0-9]{1,32}([.][0-9]{0,32})?|[.][0-9]{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                    description: devices are those, with the least amount of each
+                      that will do. A DRA driver's are under the driver's name.
+                    maxProperties: 64
+                    type: object
                   id:
                     description: id is random, and the same as in the ByoMachine's
                       spec.claim.
@@ -257,6 +277,18 @@ spec:
                 description: cordoned keeps the host from being claimed. A claim that
                   it already has stays.
                 type: boolean
+              degradedFrom:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^[+-]?([0-9]{1,32}([.][0-9]{0,32})?|[.][0-9]{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                  x-kubernetes-int-or-string: true
+                description: |-
+                  degradedFrom is what the host had of each resource that it has lost some of. The host is passed over until
+                  that is back. Set by the manager; remove it to accept the host as it is.
+                maxProperties: 64
+                type: object
               desiredAgent:
                 description: desiredAgent asked the agent to upgrade itself.
                 properties:
@@ -362,6 +394,53 @@ spec:
                   rule: self.all(key, oldSelf.hasValue() && key in oldSelf.value()
                     || key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                     && key.indexOf('/') <= 253)
+              learned:
+                description: |-
+                  learned is what the host's Nodes could allocate, for each configuration that it has run under. Set by the
+                  manager; remove it to go back to an estimate.
+                items:
+                  description: LearnedCapacity is what a host's Node could allocate
+                    under one configuration.
+                  properties:
+                    allocatable:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^[+-]?([0-9]{1,32}([.][0-9]{0,32})?|[.][0-9]{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                        x-kubernetes-int-or-string: true
+                      description: allocatable is the Node's. The devices of a DRA
+                        driver are counted under the driver's name.
+                      maxProperties: 40
+                      type: object
+                    configuration:
+                      description: configuration is a hash of the cluster and of the
+                        group's settings that shape a Node.
+                      maxLength: 32
+                      type: string
+                    devicesMissing:
+                      description: devicesMissing is true if the Node offered none
+                        of the host's cards, or fewer devices than its group advertised.
+                      type: boolean
+                    hardware:
+                      description: hardware is a hash of the host's hardware and spec.labels
+                        at the time.
+                      maxLength: 32
+                      type: string
+                    lowerSince:
+                      description: lowerSince is when a Node first offered less than
+                        allocatable. If that lasts, allocatable follows.
+                      format: date-time
+                      pattern: ^[0-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                  required:
+                  - allocatable
+                  - configuration
+                  - hardware
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               manageKubeProxy:
                 description: manageKubeProxy was copied from the ByoMachine.
                 type: boolean
@@ -382,8 +461,8 @@ spec:
                     maxLength: 20480
                     type: string
                   reason:
-                    description: reason is JoinFailed, JoinTimeout, NodeNameTaken
-                      or GPUsNotOffered.
+                    description: reason is JoinFailed, JoinTimeout, NodeNameTaken,
+                      Degraded or GPUsNotOffered.
                     maxLength: 64
                     type: string
                   until:
@@ -488,6 +567,42 @@ spec:
             description: ByoHostStatus is what the agent and the manager report of
               a host.
             properties:
+              accelerators:
+                description: accelerators describes those cards. Set by the agent,
+                  unless it is one that counts only NVIDIA's.
+                properties:
+                  models:
+                    description: models has an item for each kind of card.
+                    items:
+                      description: AcceleratorModel counts the cards of one kind.
+                      properties:
+                        count:
+                          description: count is how many the host has.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        memoryMiB:
+                          description: memoryMiB is each card's memory, where its
+                            driver is loaded and tells.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        pciID:
+                          description: pciID is the vendor's and the device's ID,
+                            such as 10de-2330.
+                          maxLength: 9
+                          pattern: ^[0-9a-f]{4}-[0-9a-f]{4}$
+                          type: string
+                      required:
+                      - count
+                      - pciID
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               agentVersion:
                 description: agentVersion is the version of the agent. Set by the
                   agent.
@@ -500,14 +615,15 @@ spec:
                   - type: string
                   pattern: ^[+-]?([0-9]{1,32}([.][0-9]{0,32})?|[.][0-9]{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                   x-kubernetes-int-or-string: true
-                description: capacity is the host's cpu, memory, ephemeral-storage
-                  and nvidia.com/gpu. Set by the agent.
+                description: |-
+                  capacity is the host's cpu, memory and ephemeral-storage, and its cards under each vendor's resource name, such as
+                  nvidia.com/gpu. Set by the agent.
                 maxProperties: 64
                 type: object
               conditions:
                 description: |-
                   conditions are K8sNodeBootstrapSucceeded and TrustStoreIntact, set by the agent, and AgentConnected, Available and
-                  Paused, set by the manager. The manager adds AgentUnique and Reconciled only while they are false.
+                  Paused, set by the manager. The manager adds AgentUnique, RecentlySeen and Reconciled only while they are false.
                 items:
                   description: |-
                     Condition is a standard condition whose reason may be absent, as it is in the objects that earlier
@@ -559,16 +675,17 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               gpuSoftware:
-                description: gpuSoftware says which of the software that NVIDIA GPUs
+                description: gpuSoftware says which of the software that its GPUs
                   need is on the host. Set by the agent.
                 properties:
                   driverLoaded:
-                    description: driverLoaded is true while the nvidia kernel module
-                      is loaded.
+                    description: driverLoaded is true while the kernel module of the
+                      host's cards is loaded.
                     type: boolean
                   runtimeInstalled:
-                    description: runtimeInstalled is true if nvidia-container-runtime
-                      is on the host.
+                    description: runtimeInstalled is true if the container runtime
+                      that they need, such as nvidia-container-runtime, is on the
+                      host.
                     type: boolean
                 type: object
               hasKubeProxy:
@@ -752,6 +869,7 @@ spec:
                 - Cordoned
                 - SetAside
                 - Unreachable
+                - Degraded
                 type: string
             type: object
         type: object

@@ -26,9 +26,9 @@ spec:
     - jsonPath: .status.capacity.memory
       name: Memory
       type: string
-    - jsonPath: .status.capacity.nvidia\.com/gpu
+    - jsonPath: .status.gpus
       name: GPU
-      type: string
+      type: integer
     - jsonPath: .status.hosts.matching
       name: Hosts
       type: integer
@@ -90,6 +90,14 @@ spec:
                     - message: must be volume limits written driver=25,driver=0
                       rule: self.matches('^( *([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=[0-9]{1,9}
                         *)?(,|$))*$')
+                  draDriver:
+                    description: draDriver, such as gpu.nvidia.com, says that the
+                      GPUs are offered in ResourceSlices and not as a resource.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a driver's name, such as gpu.nvidia.com
+                      rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)+)?$')
                   ephemeralDisk:
                     description: ephemeralDisk is a quantity, such as 100Gi.
                     maxLength: 64
@@ -104,6 +112,14 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: must be a whole number, such as 1
+                      rule: self.matches('^[0-9]{0,9}$')
+                  gpuReplicas:
+                    description: gpuReplicas is how many GPUs the Node offers for
+                      each card, as with time-slicing. It defaults to 1.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number, such as 4
                       rule: self.matches('^[0-9]{0,9}$')
                   gpuType:
                     description: gpuType is a resource name, such as nvidia.com/gpu,
@@ -137,6 +153,17 @@ spec:
                     - message: must be a quantity that is not negative, such as 32Gi
                         (not 32GB)
                       rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  resources:
+                    description: resources are any others that the Node offers, written
+                      nvidia.com/mig-1g.10gb=7,rdma/hca=1,hugepages-1Gi=16Gi.
+                    maxLength: 4096
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be amounts written example.com/device=2,hugepages-2Mi=1Gi
+                      rule: self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?|hugepages-[0-9]+[KMG]i)=[0-9]{1,18}([KMGT]i|[kMGT])?
+                        *)?(,|$))*$')
+                    - message: must have at most 24 items
+                      rule: self.split('=').size() <= 25
                   taints:
                     description: taints are written k=v:Effect,k:Effect.
                     maxLength: 16384
@@ -427,9 +454,14 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              gpus:
+                description: gpus is how many GPUs that is, of any vendor and under
+                  any name.
+                format: int64
+                type: integer
               hostCapacity:
-                description: hostCapacity is what every host that fits the template
-                  offers. It is kept while there is none.
+                description: hostCapacity is what the hardware of every host that
+                  fits the template suggests. It is kept while there is none.
                 properties:
                   cpu:
                     description: cpu is a quantity, such as "8".
@@ -447,6 +479,14 @@ spec:
                     - message: must be volume limits written driver=25,driver=0
                       rule: self.matches('^( *([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?=[0-9]{1,9}
                         *)?(,|$))*$')
+                  draDriver:
+                    description: draDriver, such as gpu.nvidia.com, says that the
+                      GPUs are offered in ResourceSlices and not as a resource.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a driver's name, such as gpu.nvidia.com
+                      rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)+)?$')
                   ephemeralDisk:
                     description: ephemeralDisk is a quantity, such as 100Gi.
                     maxLength: 64
@@ -461,6 +501,14 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: must be a whole number, such as 1
+                      rule: self.matches('^[0-9]{0,9}$')
+                  gpuReplicas:
+                    description: gpuReplicas is how many GPUs the Node offers for
+                      each card, as with time-slicing. It defaults to 1.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number, such as 4
                       rule: self.matches('^[0-9]{0,9}$')
                   gpuType:
                     description: gpuType is a resource name, such as nvidia.com/gpu,
@@ -494,6 +542,17 @@ spec:
                     - message: must be a quantity that is not negative, such as 32Gi
                         (not 32GB)
                       rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
+                  resources:
+                    description: resources are any others that the Node offers, written
+                      nvidia.com/mig-1g.10gb=7,rdma/hca=1,hugepages-1Gi=16Gi.
+                    maxLength: 4096
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be amounts written example.com/device=2,hugepages-2Mi=1Gi
+                      rule: self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?|hugepages-[0-9]+[KMG]i)=[0-9]{1,18}([KMGT]i|[kMGT])?
+                        *)?(,|$))*$')
+                    - message: must have at most 24 items
+                      rule: self.split('=').size() <= 25
                   taints:
                     description: taints are written k=v:Effect,k:Effect.
                     maxLength: 16384
@@ -528,7 +587,7 @@ spec:
                     type: integer
                   unavailable:
                     description: unavailable hosts are unreachable, cordoned, quarantined,
-                      being deleted or too small.
+                      degraded, being deleted or too small.
                     format: int32
                     maximum: 2147483647
                     minimum: -2147483648

@@ -33,7 +33,7 @@ func checkAutoscalers(e checker) []Finding {
 			findings = append(findings, e.checkStatus(cluster, status)...)
 		}
 		for _, group := range groups {
-			findings = slices.Concat(findings, e.checkKnown(cluster, group), e.checkPlatform(cluster, group))
+			findings = slices.Concat(findings, e.checkKnown(cluster, group), e.checkPlatform(cluster, group), e.checkDRA(cluster, group))
 		}
 	}
 	return findings
@@ -134,4 +134,30 @@ func (e checker) checkPlatform(cluster *survey.Cluster, group *survey.Group) []F
 	return []Finding{it.finding(Warning, "NoNodeInfo",
 		fmt.Sprintf("%s %q has no status.nodeInfo, so at zero no pod that selects an os or arch wakes this group", template.Kind, template.Name),
 		it.kubectl("annotate", "--overwrite", nodegroup.LabelsKey+"="+capacity.TidyList(group.Advertised().Labels+","+missing)))}
+}
+
+// MissesDRADevicesAtZero is true of the releases that leave the ResourceSlice of an imagined node incomplete, so
+// that nothing is allocated from it (kubernetes/autoscaler#10199).
+func MissesDRADevicesAtZero(release *version.Version) bool {
+	return release != nil && (release.Minor() == 35 && release.Patch() <= 2 || release.Minor() == 36 && release.Patch() <= 1)
+}
+
+// checkDRA finds an autoscaler under which no ResourceClaim wakes the group.
+func (e checker) checkDRA(cluster *survey.Cluster, group *survey.Group) []Finding {
+	if bounds, _ := nodegroup.ParseBounds(group.Annotations); group.Advertised().DRADriver == "" || bounds.Min > 0 {
+		return nil
+	}
+	var findings []Finding
+	for _, a := range cluster.Autoscalers {
+		switch it, release := e.autoscaler(cluster, a), a.Version(); {
+		case release == nil || !a.Discovers(group):
+		case MissesDRADevicesAtZero(release):
+			findings = append(findings, it.problem("DRAUnseenAtZero", fmt.Sprintf(
+				"%s sees no DRA device in a group at zero, such as %s; use a release with the fix for kubernetes/autoscaler#10199, or keep the group's min at 1", release, group.Name),
+				it.kubectl("set image", a.Container.Name+"=IMAGE")))
+		case release.Minor() < 35 && a.Flag("enable-dynamic-resource-allocation") != "true":
+			findings = append(findings, it.problem("DRAUnseenAtZero", "before 1.35 it ignores ResourceClaims; add --enable-dynamic-resource-allocation", it.kubectl("edit")))
+		}
+	}
+	return findings
 }

@@ -41,8 +41,10 @@ type Finding struct {
 type Report struct {
 	Healthy bool `json:"healthy"`
 	// Groups are those that were examined, as Kind/namespace/name.
-	Groups   []string  `json:"groups"`
-	Findings []Finding `json:"findings"`
+	Groups []string `json:"groups"`
+	// Origins say, by group, where each figure of a new node came from.
+	Origins  map[string]Origins `json:"origins,omitempty"`
+	Findings []Finding          `json:"findings"`
 }
 
 // Options tune an examination.
@@ -86,9 +88,12 @@ var checks = []struct {
 
 // Examine runs every check.
 func Examine(s *survey.Survey, options Options) Report {
-	report := Report{Groups: []string{}, Findings: []Finding{}}
+	report := Report{Groups: []string{}, Origins: map[string]Origins{}, Findings: []Finding{}}
 	for _, group := range s.Groups {
 		report.Groups = append(report.Groups, group.ID())
+		if origins := originsOf(group); group.Autoscaled() && len(origins) > 0 {
+			report.Origins[group.ID()] = origins
+		}
 	}
 	e := checker{Survey: s, options: options}
 	for _, check := range checks {

@@ -190,3 +190,14 @@ var _ = It("has patience with a wait, up to a point", func() {
 	f.Time = f.Time.Add(2 * time.Minute)
 	Expect(f.findings()).To(HaveExactElements(HaveField("Severity", doctor.Problem)))
 })
+
+var _ = DescribeTable("A DRA group is found unseen at zero", func(release, flag string, expected OmegaMatcher) {
+	f := newFleet()
+	f.group.Annotations[nodegroup.DRADriverKey] = "gpu.nvidia.com"
+	f.autoscaler.Container.Image, f.autoscaler.Container.Args = "scaler:"+release, append(f.autoscaler.Container.Args, flag)
+	Expect(f.findings()).To(expected)
+},
+	Entry("by 1.34 without its flag", "v1.34.2", "--v=1", ConsistOf(HaveField("Message", ContainSubstring("--enable-dynamic-resource-allocation")))),
+	Entry("but not with it", "v1.34.2", "--enable-dynamic-resource-allocation", BeEmpty()),
+	Entry("by 1.36.1", "v1.36.1", "--v=1", ConsistOf(HaveField("Message", ContainSubstring("#10199")))),
+)

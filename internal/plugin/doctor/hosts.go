@@ -51,7 +51,7 @@ func (e checker) checkHost(host *infrav1.ByoHost) []Finding {
 	for _, condition := range host.Status.Conditions {
 		switch {
 		case condition.Status != metav1.ConditionFalse || slices.Contains(ordinary, condition.Reason):
-		case reasonOf(condition) == aside.Reason:
+		case reasonOf(condition) == aside.Reason, condition.Type == infrav1.RecentlySeenCondition:
 		case condition.Type == infrav1.AvailableCondition:
 			findings = append(findings, e.checkState(host)...)
 		case condition.Reason == infrav1.HeartbeatTimeoutReason && host.Spec.Cordoned && host.Spec.Claim == nil:
@@ -86,6 +86,8 @@ func (e checker) checkState(host *infrav1.ByoHost) []Finding {
 		return []Finding{it.finding(e.waitedSince(host.Spec.Claim.ReleasingSince.Time), string(decision.HostState), message, agentLog(host.Name))}
 	case decision.HostState == infrav1.HostQuarantined && !observed.Duplicated:
 		return []Finding{it.problem(string(decision.HostState), message, agentLog(host.Name))}
+	case decision.HostState == infrav1.HostDegraded:
+		return []Finding{it.problem(string(decision.HostState), message, onHost(host.Name, "journalctl", "-k", "-n", "50"))}
 	case decision.State == lifecycle.ClaimantMissing && claimantKnown:
 		return []Finding{it.finding(e.waitedSince(host.CreationTimestamp.Time), "ClaimantMissing", decision.Message, it.kubectl("describe"))}
 	}

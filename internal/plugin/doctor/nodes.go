@@ -8,7 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
 )
 
@@ -24,6 +26,30 @@ func checkNodes(e checker) []Finding {
 		default:
 			findings = append(findings, e.checkNode(m)...)
 		}
+	}
+	for _, cluster := range e.Clusters {
+		findings = append(findings, e.checkAcceleratorLabels(cluster)...)
+	}
+	return findings
+}
+
+// checkAcceleratorLabels looks at every Node, since one that is nobody's can stop the autoscaler for all.
+func (e checker) checkAcceleratorLabels(cluster *survey.Cluster) []Finding {
+	var findings []Finding
+	for i := range cluster.Nodes {
+		node := &cluster.Nodes[i]
+		scaled := slices.ContainsFunc(e.Machines, func(m *survey.Machine) bool {
+			return m.Cluster == cluster && m.Status.NodeRef.Name == node.Name && m.Group != nil && m.Group.Autoscaled()
+		})
+		// Asked about one group, the survey does not know whose the other Nodes are.
+		if _, labelled := node.Labels[infrav1.AcceleratorLabel]; !labelled || scaled || e.Group != "" ||
+			accelerator.Recognised(node.Status.Allocatable, node.Status.NodeInfo.KubeletVersion) != nil {
+			continue
+		}
+		it := e.workload(cluster).object("Node", node)
+		findings = append(findings, it.problem(string(nodegroup.AcceleratorLabelUnresolved),
+			"it has "+infrav1.AcceleratorLabel+", offers no GPU and is in no autoscaled group; from 1.35 that fails every scale-up in the cluster",
+			it.kubectl("label", infrav1.AcceleratorLabel+"-")))
 	}
 	return findings
 }
@@ -49,10 +75,10 @@ func (e checker) checkNode(m *survey.Machine) []Finding {
 
 func (e checker) checkDevices(it subject, m *survey.Machine) []Finding {
 	var findings []Finding
-	advertised := m.Group.Node().Resources
+	advertised := capacity.Devices(m.Group.Node().Resources)
 	for _, name := range slices.Sorted(maps.Keys(advertised)) {
 		want, got := advertised[name], m.Node.Status.Allocatable[name]
-		if capacity.IsDeviceResource(string(name)) && got.Cmp(want) < 0 {
+		if !accelerator.IsDRADriver(name) && got.Cmp(want) < 0 {
 			findings = append(findings, it.finding(e.waitedSince(m.Node.CreationTimestamp.Time), "DevicesNotOffered",
 				fmt.Sprintf("it offers %s of the %s %s that its group promises; its driver must be loaded, and a device plugin must run there and tolerate its taints", &got, &want, name),
 				it.cluster.kubectl("get", "pods", "-A", "--field-selector", "spec.nodeName="+m.Node.Name)))
@@ -70,11 +96,17 @@ func (e checker) checkLabels(it subject, m *survey.Machine) []Finding {
 	if len(missing) == 0 {
 		return nil
 	}
-	args := []string{"--overwrite"}
+	// A Node that has another value, or other hardware, is what it is. It can be replaced and not relabelled.
+	var args []string
+	command := e.machine(m).kubectl("delete")
 	for _, key := range slices.Sorted(maps.Keys(missing)) {
-		args = append(args, key+"="+missing[key])
+		if _, differs := m.Node.Labels[key]; !differs && !slices.Contains(capacity.HostFactKeys, key) {
+			args = append(args, key+"="+missing[key])
+		}
+	}
+	if len(args) == len(missing) && !m.Group.OnHosts() {
+		command = it.kubectl("label", args...)
 	}
 	return []Finding{it.finding(Warning, "LabelNotOnNode",
-		fmt.Sprintf("it lacks %s, which its group promises, so a pod that woke the group may not run here", capacity.FormatLabels(missing)),
-		it.kubectl("label", args...))}
+		fmt.Sprintf("it lacks %s, which its group promises, so a pod that woke the group may not run here", capacity.FormatLabels(missing)), command)}
 }

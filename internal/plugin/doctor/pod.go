@@ -1,14 +1,17 @@
 package doctor
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -82,19 +85,19 @@ func (e checker) checkFit(it subject, pod *corev1.Pod) []Finding {
 }
 
 // advertisedNode is the node that the autoscaler imagines for a group at zero.
-func advertisedNode(group *survey.Group) *corev1.Node {
+func (e checker) advertisedNode(group *survey.Group) *corev1.Node {
 	advertised := group.Node()
-	labels := map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
-	maps.Copy(labels, advertised.Labels)
+	platform := map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
+	advertised.Taints = slices.DeleteFunc(advertised.Taints, func(taint corev1.Taint) bool { return e.ignoredByAutoscaler(group, taint) })
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(platform, advertised.Labels)},
 		Spec:       corev1.NodeSpec{Taints: advertised.Taints},
 		Status:     corev1.NodeStatus{Allocatable: advertised.Resources},
 	}
 }
 
 func (e checker) misfits(pod *corev1.Pod, group *survey.Group) []Finding {
-	it, node := e.group(group), advertisedNode(group)
+	it, node := e.group(group), e.advertisedNode(group)
 	var findings []Finding
 	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); !matches {
 		findings = append(findings, e.unselected(pod, group, node))
@@ -116,10 +119,19 @@ func (e checker) misfits(pod *corev1.Pod, group *survey.Group) []Finding {
 		if asked.Cmp(offered) > 0 {
 			findings = append(findings, it.problem("NodeTooSmall",
 				fmt.Sprintf("pod %s asks for %s of %s, and a new node has %s for it; lower the request, or correct the group's capacity", pod.Name, &asked, name, &offered),
-				it.plugin("pools")))
+				e.resize(group, name, asked)))
 		}
 	}
 	return findings
+}
+
+// resize returns the command that splits the group's pool, if some of its hosts have the amount.
+func (e checker) resize(group *survey.Group, name corev1.ResourceName, asked resource.Quantity) string {
+	enough := func(host *infrav1.ByoHost) bool { return asked.Cmp(host.Resources()[name]) <= 0 }
+	if hosts := fitting(group); slices.ContainsFunc(hosts, enough) && !all(hosts, enough) {
+		return e.group(group).plugin("pools", "plan", group.Name)
+	}
+	return e.group(group).plugin("pools")
 }
 
 func (e checker) unselected(pod *corev1.Pod, group *survey.Group, node *corev1.Node) Finding {
@@ -132,12 +144,38 @@ func (e checker) unselected(pod *corev1.Pod, group *survey.Group, node *corev1.N
 	switch {
 	case wanted[infrav1.HostLabel] != "":
 		return it.problem("LabelNotPromised", message+"; a group promises a host's name only if its pool is that one host", it.plugin("pools"))
-	case len(wanted) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(wanted)), advertised):
+	case group.Pool != nil && len(wanted) > 0:
+		return e.unselectedHosts(group, wanted, message)
+	case len(wanted) == 0 || group.OnHosts() || slices.ContainsFunc(slices.Collect(maps.Keys(wanted)), advertised):
 		return it.problem("LabelNotPromised", message, it.kubectl("edit"))
 	}
 	maps.Copy(wanted, group.Node().Labels)
 	return it.problem("LabelNotPromised", message+"; if its Nodes do get the label, tell the autoscaler",
 		it.kubectl("annotate", "--overwrite", nodegroup.LabelsKey+"="+capacity.FormatLabels(wanted)))
+}
+
+// unselectedHosts offers a label only for hosts that have it, since their Nodes are given whatever is advertised.
+func (e checker) unselectedHosts(group *survey.Group, wanted map[string]string, message string) Finding {
+	it, hosts, text := e.group(group), fitting(group), capacity.FormatLabels(wanted)
+	labelled := func(host *infrav1.ByoHost) bool {
+		return includes(labels.Merge(host.Labels, capacity.HostLabels(host)), wanted)
+	}
+	switch {
+	case !slices.ContainsFunc(hosts, labelled):
+		return it.problem("LabelNotPromised", message+"; none of its hosts is "+text, it.cluster.kubectl("get", "byohosts", "-n", it.namespace, "--show-labels"))
+	case !all(hosts, labelled):
+		return it.problem("LabelNotPromised", message+"; only some of its hosts are "+text,
+			it.plugin("pools", "plan", group.Name, "--by", strings.Join(slices.Sorted(maps.Keys(wanted)), ",")))
+	case group.TypedAnnotations()[nodegroup.LabelsKey] != "":
+		return it.problem("LabelNotPromised", message+"; its hosts are "+text+", which its own annotation leaves out", it.kubectl("edit"))
+	}
+	// With the label in the selector too, it stays true of hosts that enrol later.
+	template := group.Sources.Byo
+	terms, _ := json.Marshal(wanted)
+	patch := fmt.Sprintf(`{"spec":{"capacity":{"labels":%q},"template":{"spec":{"selector":{"matchLabels":%s}}}}}`,
+		capacity.FormatLabels(labels.Merge(capacity.Read(template.Spec.Capacity).Labels, wanted)), terms)
+	return it.problem("LabelNotPromised", message+"; its hosts are "+text+", so their Nodes can be too",
+		e.management().object(infrav1.ByoMachineTemplateKind, template).kubectl("patch", "--type=merge", "-p", patch))
 }
 
 // obstacles says why a group that would suit the pod cannot bring it a node.

@@ -7,6 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
 )
@@ -24,7 +28,7 @@ func correct(group *survey.Group) (*nodegroup.Group, nodegroup.Findings) {
 var advisory = []nodegroup.Rule{
 	nodegroup.UnknownKey, nodegroup.BadOption, nodegroup.BadReserve, nodegroup.ReserveTooLarge, nodegroup.MixedArchitectures,
 	nodegroup.NotOnNode, nodegroup.NotTold, nodegroup.NoAcceleratorLabel, nodegroup.ReplicasInManifest, nodegroup.TooLarge,
-	nodegroup.BelowMinSize, nodegroup.ZeroCapacity,
+	nodegroup.BelowMinSize, nodegroup.ZeroCapacity, nodegroup.MixedShapes, nodegroup.CardsUnused, nodegroup.UnmarkedStartupTaint,
 }
 
 // superseded are the rules that the doctor can judge better, since it sees template status and hosts.
@@ -52,7 +56,7 @@ func (e checker) checkRules(group *survey.Group) []Finding {
 	corrected, ruled := correct(group)
 	var findings []Finding
 	for _, finding := range ruled {
-		if !slices.Contains(superseded, finding.Rule) {
+		if !slices.Contains(superseded, finding.Rule) && (finding.Rule != nodegroup.UnmarkedStartupTaint || !e.knowsStartupTaints(group)) {
 			findings = append(findings, it.ruled(finding, group.Annotations, e.remedy(group, finding)))
 		}
 	}
@@ -67,6 +71,15 @@ func (e checker) checkRules(group *survey.Group) []Finding {
 			it.kubectl("annotate", "--overwrite", nodegroup.CPUKey+"="+cmp.Or(advertised.CPU, "CPU"), nodegroup.MemoryKey+"="+cmp.Or(advertised.Memory, "MEMORY"))))
 	}
 	return findings
+}
+
+// knowsStartupTaints reports whether the autoscaler's flags name each of the group's startup taints.
+func (e checker) knowsStartupTaints(group *survey.Group) bool {
+	return !slices.ContainsFunc(group.UnmarkedStartupTaints(), func(taint corev1.Taint) bool { return !e.ignoredByAutoscaler(group, taint) })
+}
+
+func (e checker) ignoredByAutoscaler(group *survey.Group, taint corev1.Taint) bool {
+	return capacity.IgnoredByAutoscaler(taint) || slices.ContainsFunc(e.ClusterOf(group).Autoscalers, func(a *survey.Autoscaler) bool { return a.Ignores(taint) })
 }
 
 // meantToScale tells a group that lacks its bounds from one whose size is fixed on purpose.
@@ -94,6 +107,10 @@ func (e checker) remedy(group *survey.Group, finding nodegroup.Finding) string {
 	case rule == nodegroup.MaxBelowReplicas || rule == nodegroup.BelowMinSize:
 		bounds, _ = nodegroup.ParseBounds(corrected.Annotations)
 		return it.kubectl("scale", fmt.Sprintf("--replicas=%d", min(max(group.Size(), bounds.Min), bounds.Max)))
+	case rule == nodegroup.MixedShapes:
+		return it.plugin("pools", "plan", group.Name)
+	case rule == nodegroup.CardsUnused:
+		return e.management().object(infrav1.ByoMachineTemplateKind, group.Sources.Byo).kubectl("edit")
 	case group.FromClusterClass() && isAnnotation:
 		// The topology controller would undo a change to the group.
 		return e.management().named("Cluster", group.Namespace, group.Cluster().Name).kubectl("edit")
@@ -106,7 +123,7 @@ func (e checker) remedy(group *survey.Group, finding nodegroup.Finding) string {
 	case rule == nodegroup.CrossedBounds || rule == nodegroup.MinWithoutMax:
 		return set(nodegroup.MaxSizeKey, strconv.Itoa(int(max(bounds.Min, group.Size()))))
 	case rule == nodegroup.GPUCountWithoutType:
-		return set(nodegroup.GPUTypeKey, "nvidia.com/gpu")
+		return set(nodegroup.GPUTypeKey, infrav1.ResourceNVIDIAGPU)
 	case rule == nodegroup.WideSelector:
 		key, value := group.MemberLabel()
 		term := fmt.Sprintf("{%q:%q}", key, value)

@@ -17,8 +17,7 @@ func checkPools(e checker) []Finding {
 		if group.Pool == nil || !group.Autoscaled() {
 			continue
 		}
-		required := group.Requirements()
-		fitting := group.Pool.Fitting(required)
+		hosts := fitting(group)
 		serves := func(host *infrav1.ByoHost) bool {
 			return placement.Free(host) || host.Spec.Claim != nil || host.HeldByEarlierProvider()
 		}
@@ -26,12 +25,12 @@ func checkPools(e checker) []Finding {
 		case group.Pool.Fault != nil:
 			template := e.management().object(infrav1.ByoMachineTemplateKind, group.Sources.Byo)
 			findings = append(findings, template.problem("BadHostSelector", group.Pool.Fault.Error(), template.kubectl("edit")))
-		case len(fitting) == 0:
+		case len(hosts) == 0:
 			findings = append(findings, it.problem("EmptyPool", e.whyNoHost(group), e.enrolFor(group)))
-		case !slices.ContainsFunc(fitting, serves):
+		case !slices.ContainsFunc(hosts, serves):
 			command := e.enrolFor(group)
-			if i := slices.IndexFunc(fitting, func(host *infrav1.ByoHost) bool { return host.Spec.Cordoned }); i >= 0 {
-				command = e.host(fitting[i]).plugin("host", "uncordon", fitting[i].Name)
+			if i := slices.IndexFunc(hosts, func(host *infrav1.ByoHost) bool { return host.Spec.Cordoned }); i >= 0 {
+				command = e.host(hosts[i]).plugin("host", "uncordon", hosts[i].Name)
 			}
 			findings = append(findings, it.problem("NoFreeHost", e.whyNoHost(group), command))
 		}
@@ -50,4 +49,17 @@ func (e checker) whyNoHost(group *survey.Group) string {
 
 func (e checker) enrolFor(group *survey.Group) string {
 	return enrol(e.group(group), group.Sources.Byo.Spec.Template.Spec.Selector)
+}
+
+// fitting returns the hosts that the group's Machines could be given, were they free.
+func fitting(group *survey.Group) []*infrav1.ByoHost {
+	if group.Pool == nil {
+		return nil
+	}
+	return group.Pool.Fitting(group.Requirements())
+}
+
+// all reports whether there are hosts, and each passes a test.
+func all(hosts []*infrav1.ByoHost, passes func(*infrav1.ByoHost) bool) bool {
+	return len(hosts) > 0 && !slices.ContainsFunc(hosts, func(host *infrav1.ByoHost) bool { return !passes(host) })
 }

@@ -78,6 +78,17 @@ func (h Hosts) cordon(ctx context.Context, host *infrav1.ByoHost, cordoned bool)
 	return nil
 }
 
+// Remeasure drops all that the manager remembers of hosts' capacity, so that their next reports are taken as they come.
+func (h Hosts) Remeasure(ctx context.Context, names []string) error {
+	return h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error {
+		if err := h.Client.Patch(ctx, host, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"learned":null,"degradedFrom":null}}`))); err != nil {
+			return err
+		}
+		h.Say(host.Name, "remeasured")
+		return nil
+	})
+}
+
 // Drain cordons hosts, and then takes them from their Machines one at a time. With all cordoned first, no
 // replacement lands on one that is next. Only force lets it delete a Machine of a control plane.
 func (h Hosts) Drain(ctx context.Context, names []string, force bool) error {

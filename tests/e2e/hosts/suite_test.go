@@ -44,10 +44,15 @@ var _ = BeforeSuite(func(ctx context.Context) {
 // boot returns a host with one GPU, beside two NVIDIA devices that are not GPUs.
 func boot(ctx context.Context) *testhost.Host {
 	GinkgoHelper()
+	return bootWith(ctx, testhost.RTX4090, testhost.RTX4090Audio, testhost.NVSwitch)
+}
+
+func bootWith(ctx context.Context, devices ...testhost.PCIDevice) *testhost.Host {
+	GinkgoHelper()
 	host := suite.Must(network.Boot(ctx, testhost.Options{
 		// Of equal hosts the first by name is claimed, so the names must sort in the order of booting.
 		Name:       fmt.Sprintf("gpu-%03d", hostSerial.Add(1)),
-		PCIDevices: []testhost.PCIDevice{testhost.RTX4090, testhost.RTX4090Audio, testhost.NVSwitch},
+		PCIDevices: devices,
 	}))
 	DeferCleanup(func(ctx context.Context) {
 		if CurrentSpecReport().Failed() {
@@ -63,7 +68,7 @@ func boot(ctx context.Context) *testhost.Host {
 func enrol(ctx context.Context, s *fixture.Fixture, gpuDelay time.Duration) *testhost.Host {
 	GinkgoHelper()
 	host := boot(ctx)
-	Expect(host.StartDevicePlugin(ctx, 1, gpuDelay)).To(Succeed())
+	Expect(host.StartDevicePlugin(ctx, infrav1.ResourceNVIDIAGPU, 1, gpuDelay)).To(Succeed())
 	Expect(host.StartAgent(ctx, suite.Must(s.Enrolment(ctx)), "--skip-installation", "--label", "purpose=gpu")).To(Succeed())
 	suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 	return host

@@ -147,6 +147,8 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 	},
 		Entry("that selects the pool's one host", small+`,"nodeSelector":{"byohost.infrastructure.cluster.x-k8s.io/host":"HOST"}`, "PodFits", "/gpu"),
 		Entry("that selects another host", small+`,"nodeSelector":{"byohost.infrastructure.cluster.x-k8s.io/host":"b"}`, "LabelNotPromised", "that one host"),
+		Entry("that selects a model that no host is", small+`,"nodeSelector":{"model":"a100"}`, "LabelNotPromised", "none of its hosts is model=a100"),
+		Entry("that selects the model of the host's card", small+`,"nodeSelector":{"capacity.infrastructure.cluster.x-k8s.io/gpu-model":"rtx-4090"}`, "PodFits", "/gpu"),
 		Entry("that wants two GPUs", needs("nvidia.com/gpu", "2"), "NodeTooSmall", "asks for 2 of nvidia.com/gpu, and a new node has 1"),
 		Entry("that leaves no room for kube-proxy", needs("cpu", "20"), "NodeTooSmall", "has 19900m"),
 		Entry("that is gated", small+`,"schedulingGates":[{"name":"example.com/quota"}]`, "PodGated", "example.com/quota"),
@@ -154,6 +156,7 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 
 	It("corrects a pod's missing label and toleration", func(ctx context.Context) {
 		s.kubectl(ctx, annotate(nodegroup.TaintsKey+"=gpu=true:NoSchedule")...)
+		s.kubectl(ctx, "label", "byohost", host.Name, "rack=7")
 		pod := pend(ctx, small+`,"nodeSelector":{"rack":"7"}`)
 		for _, finding := range s.diagnose(ctx, []string{"LabelNotPromised", "TaintNotTolerated"}, pod) {
 			paste(ctx, finding.Commands...)

@@ -28,7 +28,7 @@ func StartLab(ctx context.Context) *lab.Lab {
 	GinkgoHelper()
 	return suite.StartLab(ctx, lab.Options{
 		Lean:        &lab.Lean{},
-		ManagerArgs: []string{"--host-heartbeat-timeout=10s", "--host-cleanup-timeout=8s", "--host-gpu-timeout=3s"},
+		ManagerArgs: []string{"--host-heartbeat-timeout=10s", "--host-cleanup-timeout=8s", "--host-gpu-timeout=3s", "--host-settle-time=1s"},
 	})
 }
 

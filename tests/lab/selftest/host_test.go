@@ -44,7 +44,7 @@ func TestHostRunsAGPUPod(t *testing.T) {
 	g.Expect(host.Exec(ctx, "sh", "-c", "cat /sys/bus/pci/devices/*/class")).To(Equal("0x030200\n"))
 
 	t.Log("a pod gets the GPU")
-	g.Expect(host.StartDevicePlugin(ctx, 1, time.Second)).To(Succeed())
+	g.Expect(host.StartDevicePlugin(ctx, "nvidia.com/gpu", 1, time.Second)).To(Succeed())
 	g.Expect(host.WriteFile(ctx, "/root/kubeconfig", cluster.Kubeconfig, 0o600)).To(Succeed())
 	g.Expect(host.WriteFile(ctx, "/root/kubelet.yaml", []byte(testhost.KubeletConfig), 0o600)).To(Succeed())
 	g.Expect(host.WriteFile(ctx, "/root/ca.crt", cluster.CA, 0o600)).To(Succeed())

@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fromzero-dev/fromzero/hostagent"
@@ -32,10 +34,14 @@ type Options struct {
 	CPUs   int
 	Memory string
 	GPUs   int
+	// Card is the PCI ID of each GPU. It defaults to an RTX 4090's.
+	Card string
 	// KubeletVersion defaults to the lab's.
 	KubeletVersion string
 	// NoDevicePlugin keeps the host's GPUs from its Node.
 	NoDevicePlugin bool
+	// Offers, if it is not nil, is what the Node has in place of the whole cards. A DRA driver's name gives a ResourceSlice.
+	Offers corev1.ResourceList
 
 	// These are the agent's flags.
 	Labels            map[string]string
@@ -64,6 +70,7 @@ type Host struct {
 	programs map[string]Program
 	// runtimeFault is what the container runtime answers with.
 	runtimeFault error
+	offerChanged chan struct{}
 }
 
 var _ system.System = (*Host)(nil)
@@ -79,7 +86,7 @@ func New(dir string, options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Options: options, root: root, enabled: map[string]bool{}, programs: map[string]Program{}}
+	h := &Host{Options: options, root: root, enabled: map[string]bool{}, programs: map[string]Program{}, offerChanged: make(chan struct{}, 1)}
 	files := map[string]string{
 		"/etc/os-release":                        `PRETTY_NAME="Simulated Linux 1 LTS"`,
 		"/etc/systemd/system/containerd.service": "",
@@ -87,12 +94,7 @@ func New(dir string, options Options) (*Host, error) {
 		"/sys/devices/system/cpu/online":         fmt.Sprintf("0-%d\n", options.CPUs-1),
 		"/var/lib/byoh/.keep":                    "",
 	}
-	for gpu := range options.GPUs {
-		for function, class := range []string{"0x030000", "0x040300"} {
-			device := fmt.Sprintf("/sys/bus/pci/devices/0000:%02x:00.%d/", gpu+1, function)
-			files[device+"vendor"], files[device+"class"] = "0x10de\n", class+"\n"
-		}
-	}
+	maps.Copy(files, cardFiles(options))
 	for path, content := range files {
 		if err := h.WriteFile(path, content); err != nil {
 			return nil, err

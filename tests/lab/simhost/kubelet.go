@@ -11,7 +11,6 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -24,8 +23,6 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
-	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
-	"github.com/fromzero-dev/fromzero/hostagent/inventory"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
 )
 
@@ -63,12 +60,17 @@ func (k *kubelet) run(ctx context.Context) error {
 		return err
 	}
 	go wait.UntilWithContext(ctx, k.runPods, time.Second)
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
+	for {
 		if err := k.postStatus(ctx); err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Posting the Node's status")
 		}
-	}, statusInterval)
-	return nil
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-k.host.offerChanged:
+		case <-time.After(statusInterval):
+		}
+	}
 }
 
 func (k *kubelet) register(ctx context.Context) error {
@@ -141,13 +143,12 @@ func (k *kubelet) node() (*corev1.Node, error) {
 }
 
 func (k *kubelet) postStatus(ctx context.Context) error {
-	resources, err := inventory.Capacity(k.host)
+	resources, err := k.host.resources()
+	if err == nil {
+		err = k.publishSlices(ctx, resources)
+	}
 	if err != nil {
 		return err
-	}
-	resources[corev1.ResourcePods] = resource.MustParse("110")
-	if k.host.NoDevicePlugin {
-		delete(resources, infrav1.ResourceNVIDIAGPU)
 	}
 	// NodeRestriction refuses a stale Node before its version is compared.
 	stale := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsForbidden(err) }

@@ -24,6 +24,9 @@ var (
 	NVSwitch     = PCIDevice{Vendor: nvidia, Device: 0x1af1, Class: 0x068000}
 )
 
+// MI300X is an accelerator of AMD's.
+var MI300X = PCIDevice{Vendor: 0x1002, Device: 0x74a1, Class: 0x120000}
+
 // plant fills the folder that a host sees as /sys/bus/pci. As in sysfs, devices/ holds only links.
 func plant(bus string, devices []PCIDevice) error {
 	errs := []error{os.MkdirAll(filepath.Join(bus, "devices"), 0o755)}

@@ -31,14 +31,14 @@ func (h *Host) startAgent(ctx context.Context, agent tools.Tool, bootstrapKubeco
 	return h.StartService(ctx, AgentUnit, append([]string{agentProgram, "--bootstrap-kubeconfig", kubeconfig}, args...)...)
 }
 
-// StartDevicePlugin installs a stand-in for NVIDIA's device plugin. Each time that kubelet
-// starts, it waits out the delay, as for a driver to load, and then offers nvidia.com/gpu.
-func (h *Host) StartDevicePlugin(ctx context.Context, gpus int, delay time.Duration) error {
-	const program = "/usr/local/bin/deviceplugin"
-	if err := h.copyTool(ctx, tools.DevicePlugin, program); err != nil {
+// StartDevicePlugin installs a stand-in for the device plugin of a resource, or for a DRA driver of that name.
+// Each time that kubelet starts, it waits out the delay, as for a driver to load, and then offers the devices.
+func (h *Host) StartDevicePlugin(ctx context.Context, name string, count int, delay time.Duration) error {
+	unit := "deviceplugin-" + strings.ReplaceAll(name, "/", "-")
+	if err := h.copyTool(ctx, tools.DevicePlugin, "/usr/local/bin/"+unit); err != nil {
 		return err
 	}
-	return h.StartService(ctx, "deviceplugin.service", program, fmt.Sprint("--gpus=", gpus), fmt.Sprint("--delay=", delay))
+	return h.StartService(ctx, unit+".service", "/usr/local/bin/"+unit, "--name="+name, fmt.Sprint("--count=", count), fmt.Sprint("--delay=", delay))
 }
 
 // StartService runs a command as a systemd unit, which starts again when it ends and at each boot.

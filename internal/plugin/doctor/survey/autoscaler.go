@@ -48,6 +48,12 @@ func (a *Autoscaler) Flag(name string) string {
 	return cmp.Or(values...)
 }
 
+// Ignores reports whether its flags have it plan without a taint.
+func (a *Autoscaler) Ignores(taint corev1.Taint) bool {
+	return slices.Contains(slices.Concat(a.Flags("startup-taint"), a.Flags("ignore-taint"), a.Flags("status-taint")), taint.Key) ||
+		slices.ContainsFunc(a.Flags("startup-taint-prefix"), func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
+}
+
 // Env returns the value of an environment variable, or "".
 func (a *Autoscaler) Env(name string) string {
 	if i := slices.IndexFunc(a.Container.Env, func(env corev1.EnvVar) bool { return env.Name == name }); i >= 0 {

@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"log"
-	"net"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -14,50 +11,27 @@ import (
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 )
 
-const endpoint = "stand-in-gpu.sock"
-
-// plugin offers GPUs that are only names.
+// plugin offers devices that are only names.
 type plugin struct {
 	pluginapi.UnimplementedDevicePluginServer
 
-	gpus int
+	resource string
+	count    int
 }
 
-// serve registers with kubelet and answers it until the context ends.
 func (p *plugin) serve(ctx context.Context) error {
-	socket := filepath.Join(pluginapi.DevicePluginPath, endpoint)
-	if err := os.RemoveAll(socket); err != nil {
-		return err
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", socket)
-	if err != nil {
-		return err
-	}
-	server := grpc.NewServer()
-	defer server.Stop()
+	server, endpoint := grpc.NewServer(), strings.ReplaceAll(p.resource, "/", "-")+".sock"
 	pluginapi.RegisterDevicePluginServer(server, p)
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(listener) }()
-
-	if err := register(ctx); err != nil {
-		return fmt.Errorf("registering with kubelet: %w", err)
-	}
-	log.Print("registered")
-	select {
-	case <-ctx.Done():
-		return nil
-	case err := <-served:
-		return err
-	}
+	return listen(ctx, filepath.Join(pluginapi.DevicePluginPath, endpoint), server, func() error { return p.register(ctx, endpoint) })
 }
 
-func register(ctx context.Context) error {
+func (p *plugin) register(ctx context.Context, endpoint string) error {
 	kubelet, err := grpc.NewClient("unix://"+pluginapi.KubeletSocket, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {
 		return err
 	}
 	defer kubelet.Close()
-	request := &pluginapi.RegisterRequest{Version: pluginapi.Version, Endpoint: endpoint, ResourceName: "nvidia.com/gpu"}
+	request := &pluginapi.RegisterRequest{Version: pluginapi.Version, Endpoint: endpoint, ResourceName: p.resource}
 	_, err = pluginapi.NewRegistrationClient(kubelet).Register(ctx, request, grpc.WaitForReady(true))
 	return err
 }
@@ -68,7 +42,7 @@ func (*plugin) GetDevicePluginOptions(context.Context, *pluginapi.Empty) (*plugi
 
 func (p *plugin) ListAndWatch(_ *pluginapi.Empty, stream pluginapi.DevicePlugin_ListAndWatchServer) error {
 	var list pluginapi.ListAndWatchResponse
-	for i := range p.gpus {
+	for i := range p.count {
 		list.Devices = append(list.Devices, &pluginapi.Device{ID: fmt.Sprint("gpu-", i), Health: pluginapi.Healthy})
 	}
 	if err := stream.Send(&list); err != nil {

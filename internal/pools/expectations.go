@@ -13,30 +13,40 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 )
 
-// Requirements returns what the Node of a BYOH Machine must have: what its group tells the autoscaler, over
-// the Machine's own labels and taints. What follows the pool is left out, since each host brings that.
-func Requirements(ctx context.Context, reader client.Reader, machine *clusterv1.Machine) (capacity.Node, error) {
-	required := capacity.Node{
+// Expectations are what a BYOH Machine's Node is to be.
+type Expectations struct {
+	// Required is what the Node must have: what was typed on its group, over the Machine's own labels and taints.
+	Required capacity.Node
+	// Description is zero for a Machine that is in no group.
+	nodegroup.Description
+
+	Autoscaled bool
+}
+
+// Expect gathers the expectations of a Machine.
+func Expect(ctx context.Context, reader client.Reader, hosts HostSource, machine *clusterv1.Machine) (Expectations, error) {
+	e := Expectations{Required: capacity.Node{
 		Labels: map[string]string{},
 		Taints: capacity.MachineTaints(machine.Spec.Taints,
 			clusterv1.MachineTaintPropagationAlways, clusterv1.MachineTaintPropagationOnInitialization),
-	}
-	maps.Copy(required.Labels, capacity.OwnLabels(machine.Labels))
+	}}
+	maps.Copy(e.Required.Labels, capacity.OwnLabels(machine.Labels))
 	group, err := groupOf(ctx, reader, machine)
 	if err != nil {
-		return capacity.Node{}, err
+		return Expectations{}, err
+	} else if group == nil {
+		return e, nil
 	}
-	if group == nil {
-		return required, nil
-	}
-	sources, err := templates(ctx, reader, group)
+	sources, err := Sources(ctx, reader, hosts, group)
 	if err != nil {
-		return capacity.Node{}, err
+		return Expectations{}, err
 	}
-	advertised := nodegroup.Requirements(group, sources)
-	maps.Copy(required.Labels, advertised.Labels)
-	required.Resources, required.Taints = advertised.Resources, capacity.MergeTaints(required.Taints, advertised.Taints)
-	return required, nil
+	e.Description, e.Autoscaled = nodegroup.Describe(group, sources), group.Autoscaled()
+	typed := capacity.ForHosts(e.Typed())
+	maps.Copy(e.Required.Labels, typed.Labels)
+	e.Required.Resources, e.Required.GPUReplicas = typed.Resources, typed.GPUReplicas
+	e.Required.Taints = capacity.MergeTaints(e.Required.Taints, typed.Taints)
+	return e, nil
 }
 
 // groupOf returns nil for a Machine that is in no MachineSet. During a rollout a Machine keeps the

@@ -1,0 +1,82 @@
+package inventory
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
+)
+
+// maxModels is as many as a ByoHost takes.
+const maxModels = 16
+
+// Accelerators finds the host's cards. It needs no driver.
+func Accelerators(sys system.System) *infrav1.Accelerators {
+	devices := sys.Path("/sys/bus/pci/devices")
+	bus := readBus(devices)
+	var models []infrav1.AcceleratorModel
+	for _, function := range bus {
+		vendor, folder := accelerator.OfFunction(function, bus), filepath.Join(devices, function.Address)
+		if vendor == nil || isVirtual(folder) || hasFallenOff(folder) {
+			continue
+		}
+		i := slices.IndexFunc(models, func(model infrav1.AcceleratorModel) bool { return model.PCIID == function.ID })
+		if i < 0 {
+			i, models = len(models), append(models, infrav1.AcceleratorModel{PCIID: function.ID, MemoryMiB: memoryMiB(folder, vendor)})
+		}
+		models[i].Count++
+	}
+	return &infrav1.Accelerators{Models: models[:min(len(models), maxModels)]}
+}
+
+func readBus(devices string) []accelerator.Function {
+	entries, _ := os.ReadDir(devices) // A machine may have no PCI bus.
+	bus := make([]accelerator.Function, len(entries))
+	for i, entry := range entries {
+		attribute := func(name string) string { return read(filepath.Join(devices, entry.Name(), name)) }
+		id := func(name string) string { return cmp.Or(strings.TrimPrefix(attribute(name), "0x"), "0000") }
+		bus[i] = accelerator.Function{Address: entry.Name(), ID: id("vendor") + "-" + id("device"), Class: attribute("class")}
+	}
+	return bus
+}
+
+// isVirtual is true for a virtual function, which is a slice of a card that is already counted.
+func isVirtual(folder string) bool {
+	_, err := os.Lstat(filepath.Join(folder, "physfn"))
+	return err == nil
+}
+
+// hasFallenOff asks the card itself. The kernel keeps the folder of one that no longer answers, and every read of
+// its configuration space then gives all ones. A card that sleeps is left to sleep.
+func hasFallenOff(folder string) bool {
+	if read(filepath.Join(folder, "power/runtime_status")) == "suspended" {
+		return false
+	}
+	config, err := os.Open(filepath.Join(folder, "config"))
+	if err != nil {
+		return false
+	}
+	defer config.Close()
+	vendorID := make([]byte, 2)
+	_, err = config.Read(vendorID)
+	return err == nil && bytes.Equal(vendorID, []byte{0xff, 0xff})
+}
+
+func memoryMiB(folder string, vendor *accelerator.Vendor) (total int32) {
+	if vendor.MemoryFiles == "" {
+		return 0
+	}
+	files, _ := filepath.Glob(filepath.Join(folder, vendor.MemoryFiles))
+	for _, file := range files {
+		size, _ := strconv.ParseUint(read(file), 10, 48)
+		total += int32(size >> 20)
+	}
+	return total
+}

@@ -1,0 +1,98 @@
+package capacity
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
+)
+
+// addLearned takes each host at its own record. One that has not run yet is judged by those that have: left to its
+// estimate, it would have no name in common with a neighbour whose cards are sliced, and the pool would advertise none.
+func (m *Measurement) addLearned(hosts []*infrav1.ByoHost, configuration string) {
+	all := samplesOf(hosts, configuration)
+	if all.first == nil {
+		return
+	}
+	m.Learned = leastOf(hosts, all.compute)
+	// A host whose devices did not come is broken, unless that is so of every host.
+	sound := preferring(func(host *infrav1.ByoHost) bool { return all.records[host] == nil || !all.records[host].DevicesMissing }, hosts)
+	if soundOnes := samplesOf(sound, configuration); soundOnes.first != nil {
+		m.LearnedDevices = leastOf(sound, soundOnes.devices)
+		m.CardsUnused = m.Estimate.GPUCount != "" && !slices.ContainsFunc(sound, func(host *infrav1.ByoHost) bool {
+			return accelerator.Count(soundOnes.devices(host)) > 0
+		})
+	}
+}
+
+// samples are the hosts that have run under one configuration.
+type samples struct {
+	records map[*infrav1.ByoHost]*infrav1.LearnedCapacity
+	byShape map[string]*infrav1.ByoHost
+	first   *infrav1.ByoHost
+}
+
+func samplesOf(hosts []*infrav1.ByoHost, configuration string) samples {
+	s := samples{records: map[*infrav1.ByoHost]*infrav1.LearnedCapacity{}, byShape: map[string]*infrav1.ByoHost{}}
+	// The choice must not depend on the order of the hosts, or two readers of one pool would disagree.
+	earlier := func(host, chosen *infrav1.ByoHost) *infrav1.ByoHost {
+		if chosen == nil || host.Name+"/"+host.Namespace < chosen.Name+"/"+chosen.Namespace {
+			return host
+		}
+		return chosen
+	}
+	for _, host := range hosts {
+		if record := LearnedUnder(host, configuration); record != nil {
+			s.records[host], s.byShape[shape(host)], s.first = record, earlier(host, s.byShape[shape(host)]), earlier(host, s.first)
+		}
+	}
+	return s
+}
+
+// nearest returns the host that another is judged by, and whether the two have one shape.
+func (s samples) nearest(host *infrav1.ByoHost) (sample *infrav1.ByoHost, alike bool) {
+	if s.records[host] != nil {
+		return host, true
+	}
+	if twin := s.byShape[shape(host)]; twin != nil {
+		return twin, true
+	}
+	return s.first, false
+}
+
+// compute keeps back from a host the cpu and memory, and the share of the disk, that were kept from its sample.
+func (s samples) compute(host *infrav1.ByoHost) corev1.ResourceList {
+	sample, _ := s.nearest(host)
+	own, theirs, offered := host.Resources(), sample.Resources(), corev1.ResourceList(s.records[sample].Allocatable)
+	disk := offered.StorageEphemeral().Value()
+	if total := theirs.StorageEphemeral(); !own.StorageEphemeral().Equal(*total) && total.Sign() > 0 {
+		disk = int64(float64(disk) * own.StorageEphemeral().AsApproximateFloat64() / total.AsApproximateFloat64())
+	}
+	return corev1.ResourceList{
+		corev1.ResourceCPU:              *resource.NewMilliQuantity(own.Cpu().MilliValue()-theirs.Cpu().MilliValue()+offered.Cpu().MilliValue(), resource.DecimalSI),
+		corev1.ResourceMemory:           wholeMebibytes(own.Memory().Value() - theirs.Memory().Value() + offered.Memory().Value()),
+		corev1.ResourceEphemeralStorage: wholeMebibytes(disk),
+		corev1.ResourcePods:             *offered.Pods(),
+	}
+}
+
+// devices gives a host as much for each of its cards as its sample offered. The inventory says nothing of other
+// devices, so those are expected only of a host of the same shape.
+func (s samples) devices(host *infrav1.ByoHost) corev1.ResourceList {
+	sample, alike := s.nearest(host)
+	devices := Devices(s.records[sample].Allocatable)
+	if alike {
+		return devices
+	}
+	for name, amount := range devices {
+		if vendor := accelerator.Of(name); vendor != nil && vendor.Count(sample.Resources()) > 0 {
+			devices[name] = *resource.NewQuantity(amount.Value()*vendor.Count(host.Resources())/vendor.Count(sample.Resources()), resource.DecimalSI)
+		} else {
+			delete(devices, name)
+		}
+	}
+	return devices
+}

@@ -1,0 +1,141 @@
+package capacity
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
+)
+
+// maxLearnedDevices keeps a record within what a ByoHost takes, whatever its Node reports.
+const maxLearnedDevices = 32
+
+// An Offer is what a settled Node has for pods.
+type Offer struct {
+	// Allocatable includes the devices of DRA drivers. Capacity also counts devices that are unhealthy for now.
+	Allocatable, Capacity corev1.ResourceList
+	// Overdue is true if devices that the Node's group advertises did not come in time.
+	Overdue bool
+}
+
+// Learn records an offer in the host's spec. More than before counts at once, and less only once it has lasted for
+// as long as patience. It returns when that will be, or zero if the Node offers no less than is recorded.
+func Learn(host *infrav1.ByoHost, configuration string, offer Offer, now time.Time, patience time.Duration) time.Time {
+	offered := usable(offer.Allocatable)
+	record := LearnedUnder(host, configuration)
+	if record == nil {
+		others := slices.DeleteFunc(host.Spec.Learned, func(other infrav1.LearnedCapacity) bool {
+			return other.Configuration == configuration || other.Hardware != fingerprint(host)
+		})
+		host.Spec.Learned = slices.Concat(others[max(len(others)+1-infrav1.MaxLearned, 0):],
+			[]infrav1.LearnedCapacity{{Configuration: configuration, Hardware: fingerprint(host), Allocatable: Devices(usable(offer.Capacity))}})
+		record = &host.Spec.Learned[len(host.Spec.Learned)-1]
+	}
+	highest, lower := raise(record.Allocatable, offered)
+	if lower && record.LowerSince == nil {
+		record.LowerSince = new(metav1.NewTime(now).Rfc3339Copy())
+	}
+	var due time.Time
+	if lower && now.Before(record.LowerSince.Add(patience)) {
+		record.Allocatable, due = usable(highest), record.LowerSince.Add(patience)
+	} else {
+		record.Allocatable, record.LowerSince = offered, nil
+	}
+	record.DevicesMissing = offer.Overdue || accelerator.Count(host.Resources()) > 0 && accelerator.Count(record.Allocatable) == 0
+	return due
+}
+
+// raise returns the higher of each amount, and whether any that is offered is the lower one. Cards that come under a
+// new name have been sliced or shared anew, so their old names are not missed.
+func raise(recorded, offered corev1.ResourceList) (highest corev1.ResourceList, lower bool) {
+	renamed := map[*accelerator.Vendor]bool{}
+	for name := range offered {
+		if _, known := recorded[name]; !known && accelerator.Of(name) != nil {
+			renamed[accelerator.Of(name)] = true
+		}
+	}
+	highest = maps.Clone(offered)
+	for name, amount := range recorded {
+		if amount.Cmp(offered[name]) > 0 && !renamed[accelerator.Of(name)] {
+			highest[name], lower = amount, true
+		}
+	}
+	return highest, lower
+}
+
+// usable keeps what pods can ask for, with sizes in whole mebibytes so that a reboot changes nothing.
+func usable(resources corev1.ResourceList) corev1.ResourceList {
+	kept, devices := corev1.ResourceList{}, 0
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
+		switch amount := resources[name]; {
+		case amount.Sign() <= 0:
+		case name == corev1.ResourceCPU, name == corev1.ResourcePods:
+			kept[name] = amount
+		case name == corev1.ResourceMemory, name == corev1.ResourceEphemeralStorage:
+			kept[name] = wholeMebibytes(amount.Value())
+		case isDevice(name) && devices < maxLearnedDevices:
+			kept[name] = amount
+			devices++
+		}
+	}
+	return kept
+}
+
+// Devices returns what a list has beside cpu, memory, disk and pods.
+func Devices(resources corev1.ResourceList) corev1.ResourceList {
+	devices := corev1.ResourceList{}
+	maps.Copy(devices, resources)
+	maps.DeleteFunc(devices, func(name corev1.ResourceName, _ resource.Quantity) bool { return !isDevice(name) })
+	return devices
+}
+
+func isDevice(name corev1.ResourceName) bool {
+	return IsDeviceResource(string(name)) || accelerator.IsDRADriver(name) || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}
+
+// LearnedUnder returns the host's record for a configuration, or nil if it has none from its present hardware.
+func LearnedUnder(host *infrav1.ByoHost, configuration string) *infrav1.LearnedCapacity {
+	for i, record := range host.Spec.Learned {
+		if record.Configuration == configuration && record.Hardware == fingerprint(host) {
+			return &host.Spec.Learned[i]
+		}
+	}
+	return nil
+}
+
+// MissedDevices reports whether a Node of the host, in any group, failed to offer its devices the last time.
+func MissedDevices(host *infrav1.ByoHost) bool {
+	return slices.ContainsFunc(host.Spec.Learned, func(record infrav1.LearnedCapacity) bool { return record.DevicesMissing })
+}
+
+// shape is the same for hosts whose Nodes can be expected to offer the same.
+func shape(host *infrav1.ByoHost) string {
+	size := HardwareOf(host)
+	return fmt.Sprintln(size.GPUs, accelerator.Main(host.Resources()), host.Labels[infrav1.GPUDeviceLabel], size.CPUs, gibibytes(size.Memory))
+}
+
+// fingerprint includes spec.labels, since operators choose a Node's MIG layout or sharing by its labels.
+func fingerprint(host *infrav1.ByoHost) string {
+	resources := host.Resources()
+	return Hash([]string{shape(host), fmt.Sprint(gibibytes(resources.StorageEphemeral().Value())), FormatLabels(host.Spec.Labels)})
+}
+
+// Hash returns a short name for a value that JSON can encode.
+func Hash[T any](value T) string {
+	encoded, _ := json.Marshal(value)
+	sum := sha256.Sum256(encoded)
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+func gibibytes(bytes int64) int64 { return int64(math.Round(float64(bytes) / (1 << 30))) }

@@ -1,0 +1,135 @@
+package capacity
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
+)
+
+const (
+	mebibyte = 1 << 20
+
+	// Kubelet's default hard eviction thresholds, which it keeps from pods.
+	memoryKeptFree      = 100 * mebibyte
+	diskPercentKeptFree = 10
+
+	// MemoryTolerance is how far two hosts' memory may differ while they are one shape. Firmware and kernels keep
+	// different amounts of what is installed.
+	MemoryTolerance = 0.05
+)
+
+// A Measurement is what pods get whichever of a pool's hosts is claimed: the least of each resource, and the labels
+// and taints that all have. It may be shared, and so must not be changed.
+type Measurement struct {
+	// Estimate follows from the hardware, less what kubelet keeps free by default.
+	Estimate NodeCapacity
+	// Learned is the cpu, memory, disk and pods that Nodes have offered, and LearnedDevices is the rest. Each is nil
+	// until a Node has told.
+	Learned, LearnedDevices corev1.ResourceList
+	// CardsUnused is true if the hosts have cards, and none of their Nodes has offered any.
+	CardsUnused bool
+
+	// Total is the hardware of all hosts, and Surplus what they have beyond the least of them.
+	Total, Surplus Hardware
+	// MixedModels is true if the hosts' cards are not all of one kind.
+	MixedModels bool
+}
+
+// Hardware is the size of one host or several.
+type Hardware struct{ GPUs, CPUs, Memory int64 }
+
+// HardwareOf returns a host's size.
+func HardwareOf(host *infrav1.ByoHost) Hardware {
+	resources := host.Resources()
+	return Hardware{GPUs: accelerator.Count(resources), CPUs: resources.Cpu().Value(), Memory: resources.Memory().Value()}
+}
+
+// OfHosts measures a pool for the groups that have this configuration. It is false if no host has reported its size.
+func OfHosts(hosts []*infrav1.ByoHost, configuration string) (Measurement, bool) {
+	hosts = preferring(InService, slices.DeleteFunc(slices.Clone(hosts), func(host *infrav1.ByoHost) bool {
+		return len(host.Resources()) == 0 || !host.DeletionTimestamp.IsZero()
+	}))
+	if len(hosts) == 0 {
+		return Measurement{}, false
+	}
+	m := Measurement{Estimate: estimate(hosts)}
+	m.addLearned(hosts, configuration)
+	m.addSurplus(hosts)
+	return m, true
+}
+
+// preferring returns the hosts that pass a test, or all of them if none does.
+func preferring(passes func(*infrav1.ByoHost) bool, hosts []*infrav1.ByoHost) []*infrav1.ByoHost {
+	if passed := slices.DeleteFunc(slices.Clone(hosts), func(host *infrav1.ByoHost) bool { return !passes(host) }); len(passed) > 0 {
+		return passed
+	}
+	return hosts
+}
+
+func estimate(hosts []*infrav1.ByoHost) NodeCapacity {
+	shared := Node{Resources: leastOf(hosts, (*infrav1.ByoHost).Resources), Labels: HostLabels(hosts[0]), Taints: slices.Clone(hosts[0].Spec.Taints)}
+	for _, host := range hosts[1:] {
+		labels := HostLabels(host)
+		maps.DeleteFunc(shared.Labels, func(key, value string) bool { return !HasLabel(labels, key, value) })
+		shared.Taints = slices.DeleteFunc(shared.Taints, func(taint corev1.Taint) bool { return !HasTaint(host.Spec.Taints, taint) })
+	}
+	memory, disk := shared.Resources.Memory().Value(), shared.Resources.StorageEphemeral().Value()
+	shared.Resources[corev1.ResourceMemory] = wholeMebibytes(memory - memoryKeptFree)
+	shared.Resources[corev1.ResourceEphemeralStorage] = wholeMebibytes(disk - disk/100*diskPercentKeptFree)
+	// The autoscaler makes up a hostname for each node that it imagines.
+	delete(shared.Labels, corev1.LabelHostname)
+	figures := describe(shared)
+	// A second vendor's card beside the main ones is usually there for a display.
+	figures.Resources = ""
+	return figures
+}
+
+// Least returns the least that the lists have of each resource, without those that one of them lacks.
+func Least(lists ...corev1.ResourceList) corev1.ResourceList {
+	return leastOf(lists, func(list corev1.ResourceList) corev1.ResourceList { return list })
+}
+
+func leastOf[T any](items []T, resourcesOf func(T) corev1.ResourceList) corev1.ResourceList {
+	least := corev1.ResourceList{}
+	maps.Copy(least, resourcesOf(items[0]))
+	for _, item := range items[1:] {
+		resources := resourcesOf(item)
+		for name, amount := range least {
+			if other := resources[name]; other.Cmp(amount) < 0 {
+				least[name] = other
+			}
+		}
+	}
+	maps.DeleteFunc(least, func(_ corev1.ResourceName, amount resource.Quantity) bool { return amount.Sign() <= 0 })
+	return least
+}
+
+func (m *Measurement) addSurplus(hosts []*infrav1.ByoHost) {
+	least := HardwareOf(hosts[0])
+	for _, host := range hosts {
+		size := HardwareOf(host)
+		least = Hardware{min(least.GPUs, size.GPUs), min(least.CPUs, size.CPUs), min(least.Memory, size.Memory)}
+	}
+	var model string
+	for _, host := range hosts {
+		size := HardwareOf(host)
+		m.Total = Hardware{m.Total.GPUs + size.GPUs, m.Total.CPUs + size.CPUs, m.Total.Memory + size.Memory}
+		m.Surplus.GPUs += size.GPUs - least.GPUs
+		m.Surplus.CPUs += size.CPUs - least.CPUs
+		if float64(least.Memory) < float64(size.Memory)*(1-MemoryTolerance) {
+			m.Surplus.Memory += size.Memory - least.Memory
+		}
+		if own := host.Labels[infrav1.GPUDeviceLabel]; own != "" {
+			m.MixedModels, model = m.MixedModels || model != "" && own != model, own
+		}
+	}
+}
+
+func wholeMebibytes(bytes int64) resource.Quantity {
+	return *resource.NewQuantity(bytes/mebibyte*mebibyte, resource.BinarySI)
+}

@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/version"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/accelerator"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
+)
+
+const (
+	bootstrapKind = "BootstrapKubeconfigTemplate"
+	// drainSeconds keeps a pod that cannot be evicted from holding its host for ever.
+	drainSeconds = 600
+)
+
+// kept returns an existing group as a manifest would have it: with what people wrote, and no replicas.
+func kept(group *survey.Group) Group {
+	stored, _ := group.Object.(*clusterv1.MachineDeployment)
+	g := Group{
+		Deployment: &clusterv1.MachineDeployment{Spec: *stored.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
+			Namespace: group.Namespace, Name: group.Name, Labels: maps.Clone(group.Labels), Annotations: group.TypedAnnotations(),
+		}},
+		Template: &infrav1.ByoMachineTemplate{
+			ObjectMeta: metav1.ObjectMeta{Namespace: group.Namespace, Name: group.Sources.Byo.Name}, Spec: *group.Sources.Byo.Spec.DeepCopy(),
+		},
+	}
+	g.Deployment.Spec.Replicas = nil
+	delete(g.Deployment.Labels, clusterv1.ClusterNameLabel)
+	delete(g.Deployment.Annotations, corev1.LastAppliedConfigAnnotation)
+	delete(g.Deployment.Annotations, clusterv1.RevisionAnnotation)
+	return g
+}
+
+// copied returns a new group with the pattern's settings, but for those that give the size of its hosts.
+func copied(pattern *survey.Group, name string, s shape) Group {
+	g := kept(pattern)
+	figures := capacity.Overlay(g.Template.Spec.Capacity, nodegroup.Of(g.Deployment).Advertised())
+	figures.CPU, figures.Memory, figures.EphemeralDisk = "", "", ""
+	if figures.GPUCount != "0" {
+		figures.GPUCount = ""
+	}
+	if vendor := accelerator.Of(accelerator.Main(capacity.ForHosts(figures).Resources)); vendor != nil && vendor.Count(s[0].Resources()) == 0 {
+		figures.GPUType, figures.GPUReplicas, figures.DRADriver, figures.Resources = "", "", "", ""
+	}
+	g.Template.Spec.Capacity = figures
+
+	// Whatever else is there says who owns the pattern.
+	g.Deployment.Labels = nil
+	maps.DeleteFunc(g.Deployment.Annotations, func(key, _ string) bool { return !nodegroup.IsSetting(key) })
+	g.Deployment.Spec.Template.Labels = capacity.OwnLabels(g.Deployment.Spec.Template.Labels)
+	g.setName(name)
+	return g
+}
+
+// fresh returns a group with the settings of examples/gpu-pool.yaml.
+func (p *planner) fresh(name string, s shape) Group {
+	meta := metav1.ObjectMeta{Namespace: p.Fleet.Namespace}
+	g := Group{Deployment: &clusterv1.MachineDeployment{ObjectMeta: meta}, Template: &infrav1.ByoMachineTemplate{ObjectMeta: meta}}
+	meta.Name = p.Name
+	p.Bootstrap = &infrav1.BootstrapKubeconfigTemplate{ObjectMeta: meta}
+	g.Template.Spec.Template.Spec.JoinMode = infrav1.JoinModeTLSBootstrap
+
+	spec := &g.Deployment.Spec
+	spec.ClusterName = p.Cluster
+	// A full pool has no host to surge onto.
+	spec.Rollout.Strategy.Type = clusterv1.RollingUpdateMachineDeploymentStrategyType
+	spec.Rollout.Strategy.RollingUpdate.MaxSurge = new(intstr.FromInt32(0))
+	spec.Rollout.Strategy.RollingUpdate.MaxUnavailable = new(intstr.FromInt32(1))
+	spec.Template.Spec = clusterv1.MachineSpec{
+		ClusterName:       p.Cluster,
+		Version:           s.oldestKubelet(),
+		Deletion:          clusterv1.MachineDeletionSpec{NodeDrainTimeoutSeconds: new(int32(drainSeconds))},
+		Bootstrap:         clusterv1.Bootstrap{ConfigRef: reference(bootstrapKind, p.Name)},
+		InfrastructureRef: reference(infrav1.ByoMachineTemplateKind, name),
+	}
+	g.setName(name)
+	return g
+}
+
+func reference(kind, name string) clusterv1.ContractVersionedObjectReference {
+	return clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: kind, Name: name}
+}
+
+func (s shape) oldestKubelet() string {
+	var oldest *version.Version
+	for _, host := range s {
+		if kubelet, err := version.ParseGeneric(host.Status.KubeletVersion); err == nil && (oldest == nil || kubelet.LessThan(oldest)) {
+			oldest = kubelet
+		}
+	}
+	if oldest == nil {
+		return ""
+	}
+	return "v" + oldest.String()
+}
+
+func (g Group) setName(name string) {
+	member, spec := map[string]string{clusterv1.MachineDeploymentNameLabel: name}, &g.Deployment.Spec
+	g.Deployment.Name, g.Template.Name, spec.Template.Spec.InfrastructureRef.Name = name, name, name
+	spec.Selector, spec.Template.Labels = metav1.LabelSelector{MatchLabels: member}, labels.Merge(spec.Template.Labels, member)
+}
+
+// mark sets a group's bounds, and what the next run knows it by.
+func (p *planner) mark(g Group) {
+	bounds, _ := nodegroup.ParseBounds(g.Deployment.Annotations)
+	selector, _ := metav1.LabelSelectorAsSelector(p.request.Selector) // It was checked with the request.
+	meta := &g.Deployment.ObjectMeta
+	meta.Annotations = labels.Merge(meta.Annotations, map[string]string{
+		nodegroup.MinSizeKey: strconv.Itoa(min(int(bounds.Min), len(g.Hosts))),
+		nodegroup.MaxSizeKey: strconv.Itoa(len(g.Hosts)),
+		selectorKey:          selector.String(),
+		byKey:                strings.Join(slices.Sorted(slices.Values(p.request.By)), ","),
+	})
+	maps.DeleteFunc(meta.Annotations, func(key, value string) bool { return value == "" && (key == selectorKey || key == byKey) })
+	metav1.SetMetaDataLabel(meta, Label, p.Name)
+	g.Deployment.Spec.Template.Labels = labels.Merge(g.Deployment.Spec.Template.Labels, map[string]string{Label: p.Name})
+}

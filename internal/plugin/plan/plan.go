@@ -1,0 +1,271 @@
+// Package plan divides a fleet into one group for each shape of host, so that the autoscaler knows every size that
+// it can have. It holds no client.
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/placement"
+	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
+)
+
+const (
+	// Label holds the plan's name, on each of its groups and their Machines.
+	Label = "fromzero.cluster.x-k8s.io/plan"
+
+	// These annotations let a later run ask for the same without its flags.
+	selectorKey = "fromzero.cluster.x-k8s.io/plan-selector"
+	byKey       = "fromzero.cluster.x-k8s.io/plan-by"
+)
+
+// A Fleet is what one namespace has.
+type Fleet struct {
+	Namespace string
+	Clusters  []string
+	Groups    []*survey.Group
+	Hosts     []*infrav1.ByoHost
+}
+
+// A Request says what to plan. What it leaves empty is taken from the fleet.
+type Request struct {
+	// Name is that of a group to split, of an earlier plan, or of a new one. It defaults to the cluster's.
+	Name     string
+	Cluster  string
+	Version  string
+	Selector *metav1.LabelSelector
+	// By are labels whose values part hosts that are otherwise alike. It is nil if it was not given.
+	By []string
+}
+
+// A Plan is the groups to apply.
+type Plan struct {
+	Name, Cluster string
+	Groups        []Group
+	// Bootstrap is nil if the groups refer to a template that exists.
+	Bootstrap *infrav1.BootstrapKubeconfigTemplate
+	// Others are the cluster's autoscaled groups that the plan does not replace.
+	Others []*survey.Group
+	// Warnings say what was left out, and what is left to do.
+	Warnings []string
+}
+
+// A Group is a MachineDeployment and its template.
+type Group struct {
+	Deployment *clusterv1.MachineDeployment
+	Template   *infrav1.ByoMachineTemplate
+	Hosts      []*infrav1.ByoHost
+}
+
+type planner struct {
+	Plan
+	Fleet   Fleet
+	request Request
+
+	// split is the group that the plan replaces, and earlier are the groups of its last run.
+	split   *survey.Group
+	earlier []*survey.Group
+	hosts   []*infrav1.ByoHost
+}
+
+// Make works a plan out.
+func Make(fleet Fleet, request Request) (Plan, error) {
+	p := &planner{Fleet: fleet, request: request}
+	if err := p.resolve(); err != nil {
+		return Plan{}, err
+	}
+	for _, host := range matching(p.request.Selector, fleet.Hosts) {
+		switch {
+		case !host.DeletionTimestamp.IsZero():
+		case host.Labels[infrav1.CPULabel] == "" || host.Labels[infrav1.MemoryLabel] == "":
+			p.warn("host %s is left out: it has not reported its size", host.Name)
+		case host.LostCapacity() != nil:
+			p.warn("host %s is left out: it is degraded", host.Name)
+		default:
+			p.hosts = append(p.hosts, host)
+		}
+	}
+	shapes := shapesOf(p.hosts, p.keys())
+	heirs := p.matchEarlier(shapes)
+	for i, s := range shapes {
+		p.add(s, heirs[i])
+	}
+	if len(p.Groups) == 0 {
+		return Plan{}, errors.New(strings.Join(append([]string{"no host in namespace " + fleet.Namespace + " can be planned for"}, p.Warnings...), "; "))
+	}
+	p.sortOutExisting()
+	return p.Plan, nil
+}
+
+func (p *planner) warn(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (p *planner) keys() []string { return slices.Concat(hardwareKeys, p.request.By) }
+
+// resolve finds the groups that the plan starts from, and fills in the request from them.
+func (p *planner) resolve() error {
+	if p.request.Cluster == "" && len(p.Fleet.Clusters) == 1 {
+		p.Cluster = p.Fleet.Clusters[0]
+	}
+	p.Name = cmp.Or(p.request.Name, p.request.Cluster, p.Cluster)
+	if i := slices.IndexFunc(p.Fleet.Groups, func(g *survey.Group) bool { return g.Name == p.request.Name }); i >= 0 {
+		if named := p.Fleet.Groups[i]; named.Labels[Label] != "" {
+			p.Name = named.Labels[Label]
+		} else if p.split = named; !usable(named) {
+			return fmt.Errorf("%s is not a MachineDeployment with a ByoMachineTemplate that could be read", named.ID())
+		}
+	}
+	p.earlier = slices.DeleteFunc(slices.Clone(p.Fleet.Groups), func(g *survey.Group) bool { return p.Name == "" || g.Labels[Label] != p.Name || !usable(g) })
+
+	if len(p.earlier) > 0 {
+		recorded := p.earlier[0].Annotations
+		selector, err := metav1.ParseToLabelSelector(recorded[selectorKey])
+		if err != nil && p.request.Selector == nil {
+			return fmt.Errorf("annotation %s of %s: %w", selectorKey, p.earlier[0].ID(), err)
+		}
+		p.request.Selector = cmp.Or(p.request.Selector, selector)
+		if p.request.By == nil && recorded[byKey] != "" {
+			p.request.By = strings.Split(recorded[byKey], ",")
+		}
+	} else if p.split != nil {
+		p.request.Selector = cmp.Or(p.request.Selector, p.split.Sources.Byo.Spec.Template.Spec.Selector)
+	}
+	p.request.Selector = cmp.Or(p.request.Selector, &metav1.LabelSelector{})
+	if _, err := metav1.LabelSelectorAsSelector(p.request.Selector); err != nil {
+		return fmt.Errorf("the selector of hosts: %w", err)
+	}
+	return p.resolveCluster()
+}
+
+func (p *planner) resolveCluster() error {
+	if pattern := p.pattern(); pattern != nil {
+		if p.Cluster = pattern.Cluster().Name; cmp.Or(p.request.Cluster, p.Cluster) != p.Cluster {
+			return fmt.Errorf("%s is in cluster %s; give the plan for %s another name", pattern.ID(), p.Cluster, p.request.Cluster)
+		}
+	}
+	switch p.Cluster = cmp.Or(p.request.Cluster, p.Cluster); {
+	case slices.Contains(p.Fleet.Clusters, p.Cluster):
+		return nil
+	case len(p.Fleet.Clusters) == 0:
+		return fmt.Errorf("namespace %s has no Cluster", p.Fleet.Namespace)
+	}
+	return fmt.Errorf("give --cluster-name one of the Clusters in namespace %s: %s", p.Fleet.Namespace, strings.Join(p.Fleet.Clusters, ", "))
+}
+
+// pattern returns the group that new ones are copied from, or nil.
+func (p *planner) pattern() *survey.Group { return cmp.Or(p.split, cmp.Or(p.earlier...)) }
+
+func usable(group *survey.Group) bool {
+	_, isDeployment := group.Object.(*clusterv1.MachineDeployment)
+	return isDeployment && group.Sources.Byo != nil
+}
+
+// matchEarlier gives each earlier group to the shape that has most of its hosts, so that names and edits last.
+func (p *planner) matchEarlier(shapes []shape) map[int]*survey.Group {
+	heirs := map[int]*survey.Group{}
+	for _, group := range p.earlier {
+		heir, most := 0, 0
+		for i, s := range shapes {
+			if count := len(matching(group.Sources.Byo.Spec.Template.Spec.Selector, s)); count > most && heirs[i] == nil {
+				heir, most = i, count
+			}
+		}
+		if most > 0 {
+			heirs[heir] = group
+		}
+	}
+	return heirs
+}
+
+func (p *planner) add(s shape, earlier *survey.Group) {
+	var group Group
+	switch {
+	case earlier != nil:
+		group = kept(earlier)
+	case p.pattern() != nil:
+		group = copied(p.pattern(), p.freeName(s), s)
+	default:
+		group = p.fresh(p.freeName(s), s)
+	}
+	spec := &group.Deployment.Spec.Template.Spec
+	if spec.Version = cmp.Or(p.request.Version, spec.Version); spec.Version == "" && p.pattern() == nil {
+		p.warn("%s is left out: it has no kubelet; name a group that has an installerRef, to copy its settings", s)
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(p.hosts), func(host *infrav1.ByoHost) bool { return slices.Contains(s, host) })
+	lost := group.narrow(s.selector(p.request.Selector, p.keys(), others), s.commonLabels())
+	for _, key := range lost {
+		if earlier != nil {
+			p.warn("not every host of %s has the same %s any more, so pods that select it will not wake that group; label them, or pass --by %s", earlier.Name, key, key)
+		}
+	}
+	demand, err := placement.NewDemand(group.Template.Spec.Template.Spec, capacity.ForHosts(group.Template.Spec.Capacity))
+	if err != nil {
+		p.warn("%s is left out: %s", s, err)
+		return
+	}
+	demand = demand.For(*spec)
+	for _, host := range s {
+		if demand.Fits(host) {
+			group.Hosts = append(group.Hosts, host)
+		} else {
+			p.warn("host %s is left out: %s", host.Name, demand.Misfit(host))
+		}
+	}
+	if len(group.Hosts) > 0 {
+		p.mark(group)
+		p.Groups = append(p.Groups, group)
+	}
+}
+
+func (p *planner) freeName(s shape) string {
+	taken := func(name string) bool {
+		return slices.ContainsFunc(p.Groups, func(g Group) bool { return g.Deployment.Name == name }) ||
+			slices.ContainsFunc(p.Fleet.Groups, func(g *survey.Group) bool { return g.Name == name || g.Infrastructure.Name == name })
+	}
+	name := s.name(p.Name, p.request.By)
+	for n := 2; taken(name); n++ {
+		name = fmt.Sprint(s.name(p.Name, p.request.By), "-", n)
+	}
+	return name
+}
+
+// narrow gives the group its selector, and has its Nodes carry some labels. It returns those that they carry no more.
+func (g Group) narrow(selector *metav1.LabelSelector, carried map[string]string) (lost []string) {
+	config, nodeLabels := &g.Template.Spec.Template.Spec, capacity.Read(g.Template.Spec.Capacity).Labels
+	if config.Selector != nil {
+		for _, key := range slices.Sorted(maps.Keys(config.Selector.MatchLabels)) {
+			if _, stays := carried[key]; !stays && capacity.HasLabel(nodeLabels, key, config.Selector.MatchLabels[key]) {
+				delete(nodeLabels, key)
+				lost = append(lost, key)
+			}
+		}
+	}
+	maps.Copy(nodeLabels, carried)
+	config.Selector, g.Template.Spec.Capacity.Labels = selector, capacity.FormatLabels(nodeLabels)
+	return lost
+}
+
+func (p *planner) sortOutExisting() {
+	for _, group := range p.Fleet.Groups {
+		switch {
+		case slices.ContainsFunc(p.Groups, func(g Group) bool { return g.Deployment.Name == group.Name }):
+		case group == p.split:
+			p.warn("these groups replace %s; once they are applied, delete it, which drains its Nodes", group.Name)
+		case slices.Contains(p.earlier, group):
+			p.warn("%s is no longer in the plan; delete it if its hosts have gone for good", group.Name)
+		case group.Autoscaled() && group.Cluster().Name == p.Cluster:
+			p.Others = append(p.Others, group)
+		}
+	}
+}
