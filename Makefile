@@ -3,6 +3,7 @@
 .DELETE_ON_ERROR:
 
 KUBERNETES_VERSION    := 1.34.3
+PREVIOUS_VERSION      := 1.33.4
 CNI_PLUGINS_VERSION   := 1.3.0
 GOLANGCI_LINT_VERSION := 2.12.2
 HELM_VERSION          := 4.2.0
@@ -36,6 +37,7 @@ export CGO_ENABLED := 0
 # Vet is part of lint. With -o, Go links a test again only when it has changed; the folders of the tests
 # that share one -o need different names.
 RACE_TEST := CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 GOGC=300 go test -race -vet=off -count=1 -timeout 30m
+E2E_TEST  := go test -count=1 -timeout 60m -tags e2e -p 1 -v -exec 'env NO_PROXY=* unshare --net'
 TESTED    := go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}'
 
 ARCH     = $(shell go env GOARCH)
@@ -65,10 +67,12 @@ KUBE_APISERVER          ?= $(TOOLS)/kube-apiserver
 KUBE_CONTROLLER_MANAGER ?= $(TOOLS)/kube-controller-manager
 KUBE_PROXY              ?= $(TOOLS)/kube-proxy
 KUBE_SCHEDULER          ?= $(TOOLS)/kube-scheduler
+PREVIOUS_KUBERNETES     ?= $(TOOLS)/previous-kubernetes
 RELEASED                ?= $(TOOLS)/released
 TILT                    ?= $(TOOLS)/tilt
+VM_ROOTFS               ?= $(TOOLS)/vm-rootfs
 
-.PHONY: help demo build generate lint compat released test test-slow e2e soak bench release push tilt tilt-lab lab-up lab-down lab-tools host-tools install-tools root FORCE
+.PHONY: help demo build generate lint compat released test test-slow e2e e2e-vm soak bench release push tilt tilt-lab lab-up lab-down lab-tools host-tools vm-tools upgrade-tools install-tools root FORCE
 
 help:
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -123,8 +127,11 @@ bin/race: FORCE
 # The release that they install is for this machine alone, from the packages that build has compiled.
 e2e: PLATFORMS = linux/$(ARCH)
 e2e: BUILD_FLAGS =
-e2e: root lab-tools host-tools install-tools build released release ## Run the end-to-end tests on real hosts (Linux, as root)
-	go test -count=1 -timeout 60m -tags e2e -p 1 -v -exec 'env NO_PROXY=* unshare --net' $(E2E_PACKAGES) $(TESTFLAGS)
+e2e: root lab-tools host-tools vm-tools install-tools build released release ## Run the end-to-end tests on real hosts (Linux, as root)
+	$(E2E_TEST) $(E2E_PACKAGES) $(TESTFLAGS)
+
+e2e-vm: root lab-tools host-tools vm-tools upgrade-tools build ## Run the long end-to-end tests: virtual hosts, three control-plane hosts, an upgrade (as root)
+	FROMZERO_LONG=true $(E2E_TEST) ./tests/e2e/vm ./tests/e2e/cluster $(TESTFLAGS)
 
 soak: lab-tools build ## Run the long soak; SEED repeats one
 	GOGC=400 go test -count=1 -timeout 0 -v ./tests/soak -ginkgo.v -ginkgo.timeout=24h $(if $(SEED),-ginkgo.seed=$(SEED)) -cycles=$(CYCLES) -pool-size=$(POOL_SIZE) $(TESTFLAGS)
@@ -157,6 +164,10 @@ lab-tools: $(ETCD) $(KUBE_APISERVER) $(KUBE_CONTROLLER_MANAGER) $(KUBE_SCHEDULER
 
 host-tools: root $(KUBELET) $(KUBEADM) $(KUBE_PROXY) $(KUBEADM_BOOTSTRAP) $(KUBEADM_CONTROL_PLANE) $(CNI_PLUGINS) $(HOST_ROOTFS) bin/tests/deviceplugin ## Install what real test hosts run (Linux, as root)
 
+vm-tools: root $(VM_ROOTFS) bin/tests/guestagent ## Install what virtual test hosts run; QEMU is yours to install (Linux on amd64, as root)
+
+upgrade-tools: $(PREVIOUS_KUBERNETES)
+
 install-tools: $(HELM) $(CLUSTERCTL) $(TILT) $(CERT_MANAGER) $(CA_BUNDLE) bin/hack/release ## Install what the tests of installing run
 
 # The image that the Tiltfile asks for.
@@ -174,6 +185,7 @@ bin/tests/demo:          PACKAGE := ./tests/demo
 bin/tests/lab:           PACKAGE := ./tests/lab/cmd/lab
 bin/tests/podlab:        PACKAGE := ./tests/lab/cmd/podlab
 bin/tests/deviceplugin:  PACKAGE := ./tests/lab/cmd/deviceplugin
+bin/tests/guestagent:    PACKAGE := ./tests/lab/cmd/guestagent
 $(TOOLS)/cert-manager:   PACKAGE := ./tests/lab/cmd/certmanager
 $(TOOLS)/cluster-api:    PACKAGE := sigs.k8s.io/cluster-api/core
 $(TOOLS)/clusterctl:     PACKAGE := sigs.k8s.io/cluster-api/cmd/clusterctl
@@ -181,7 +193,7 @@ $(TOOLS)/controller-gen: PACKAGE := sigs.k8s.io/controller-tools/cmd/controller-
 $(TOOLS)/etcd:           PACKAGE := go.etcd.io/etcd/server/v3
 $(TOOLS)/kubeadm-bootstrap:     PACKAGE := sigs.k8s.io/cluster-api/bootstrap/kubeadm
 $(TOOLS)/kubeadm-control-plane: PACKAGE := sigs.k8s.io/cluster-api/controlplane/kubeadm
-bin/hack/release $(addprefix bin/tests/,bench demo lab podlab deviceplugin) \
+bin/hack/release $(addprefix bin/tests/,bench demo lab podlab deviceplugin guestagent) \
 $(addprefix $(TOOLS)/,cert-manager cluster-api clusterctl controller-gen etcd kubeadm-bootstrap kubeadm-control-plane): FORCE
 	@[ -e $@ ] || echo "Building $(@F)"
 	@go build -o $@ $(PACKAGE)
@@ -205,5 +217,9 @@ $(TOOLS)/cni-plugins: FORCE
 	@hack/conda-tool.sh $@ cni-plugins $(CNI_PLUGINS_VERSION) lib/cni
 $(TOOLS)/rootfs: FORCE
 	@hack/debian-rootfs.sh $@
+$(TOOLS)/vm-rootfs: FORCE
+	@hack/debian-vm.sh $@
+$(TOOLS)/previous-kubernetes: FORCE
+	@hack/conda-tool.sh $@ kubernetes $(PREVIOUS_VERSION) bin
 $(TOOLS)/released: FORCE
 	@hack/released-source.sh $@ $(RELEASED_COMMIT)

@@ -7,12 +7,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -21,6 +19,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/enrolment"
 	"github.com/fromzero-dev/fromzero/hostagent/install"
+	"github.com/fromzero-dev/fromzero/hostagent/journal"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
@@ -37,6 +36,8 @@ type Options struct {
 	JoinTimeout time.Duration
 	// JoinRetryDelay follows the first failed try, and grows after each.
 	JoinRetryDelay time.Duration
+	// RebootOnRelease lets a release finish after a reboot.
+	RebootOnRelease RebootPolicy
 	// Now is the host's clock, which certificates are held against.
 	Now func() time.Time
 	// OnIdle, if set, is called whenever the agent has nothing left to do.
@@ -54,22 +55,31 @@ type agent struct {
 	instance string
 
 	tries tries
-	// lastCapacity is the inventory of the last report.
-	lastCapacity corev1.ResourceList
-	renewal      *enrolment.Renewal
-	lastRenewal  time.Time
+	// failingSince is when the release in progress first failed.
+	failingSince time.Time
+	// reported is the ByoHost as it was last written.
+	reported    *infrav1.ByoHost
+	renewal     *enrolment.Renewal
+	lastRenewal time.Time
 	// onChange is told of each change to the ByoHost while a join is under way.
 	onChange atomic.Pointer[func(*infrav1.ByoHost)]
 }
 
 // Enrol returns the host's name and credential, and gets it one first if it must.
 func Enrol(ctx context.Context, sys system.System, request enrolment.Request) (string, *enrolment.Credential, error) {
-	hostname, err := sys.Hostname()
+	name, err := hostName(sys)
 	if err != nil {
-		return "", nil, fmt.Errorf("reading the hostname: %w", err)
+		return "", nil, err
 	}
-	name := strings.ToLower(hostname) // As kubelet names its Node.
 	credential, err := request.Credential(ctx, sys, name)
+	// A Node that is renamed is still to be looked after and released, under the name that it joined with.
+	if renamed, ok := errors.AsType[*enrolment.RenamedError](err); ok && system.Exists(sys, journal.File) {
+		name = renamed.Enrolled
+		credential, err = request.Credential(ctx, sys, name)
+	} else if ok && request.BootstrapKubeconfig != "" {
+		request.Anew = true
+		credential, err = request.Credential(ctx, sys, name)
+	}
 	return name, credential, err
 }
 
@@ -151,15 +161,14 @@ func (a *agent) serve(ctx context.Context, changed <-chan struct{}) error {
 	delay := retryDelay()
 	var retry <-chan time.Time
 	var logged string
-	recount := time.Tick(2 * a.HeartbeatInterval)
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-changed:
 		case <-retry:
-		case <-recount:
-			if !a.hardwareChanged(a.lastCapacity) {
+		case <-time.After(a.untilNextLook()):
+			if !a.hostChanged(ctx) {
 				continue
 			}
 		}

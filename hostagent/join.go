@@ -54,7 +54,7 @@ func (a *agent) join(ctx context.Context, host *infrav1.ByoHost, secret map[stri
 	}
 	err = join.Run(work, a.system, host, secret, record)
 	if err != nil && record.Commands != nil && ctx.Err() == nil {
-		return errors.Join(err, a.release(ctx, record))
+		return errors.Join(err, a.release(ctx, record, RebootNever))
 	}
 	return err
 }

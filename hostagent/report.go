@@ -3,6 +3,7 @@ package hostagent
 import (
 	"context"
 	"errors"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -19,7 +20,30 @@ import (
 // maxInterfaces is as many as a ByoHost takes.
 const maxInterfaces = 1024
 
-// hardwareChanged takes the inventory again. It asks nothing of the API server.
+// untilNextLook is short for a host that fails its preflight, whose runtime may only be starting.
+func (a *agent) untilNextLook() time.Duration {
+	if a.reported.FailsPreflight() {
+		return min(a.HeartbeatInterval, 5*time.Second)
+	}
+	return 2 * a.HeartbeatInterval
+}
+
+// hostChanged reports whether the last report is out of date. It asks nothing of the API server.
+func (a *agent) hostChanged(ctx context.Context) bool {
+	status := a.reported.Status
+	if a.hardwareChanged(status.Capacity) {
+		return true
+	}
+	return a.idle(a.reported) && (inventory.KubeletVersion(ctx, a.system) != status.KubeletVersion ||
+		a.preflight(ctx, a.reported).Reason != status.Conditions.Get(infrav1.PreflightPassedCondition).Reason)
+}
+
+// idle reports whether the host is no Node, and has no claim that would make it one.
+func (a *agent) idle(host *infrav1.ByoHost) bool {
+	return !system.Exists(a.system, journal.File) && (host.Releasing() || host.Spec.Claim == nil && !host.HeldByEarlierProvider())
+}
+
+// hardwareChanged takes the inventory again.
 func (a *agent) hardwareChanged(known corev1.ResourceList) bool {
 	capacity, err := inventory.Capacity(a.system)
 	return err == nil && !equality.Semantic.DeepEqual(capacity, known)
@@ -35,7 +59,6 @@ func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure e
 	if err := errors.Join(capacityErr, networkErr); err != nil {
 		return err
 	}
-	a.lastCapacity = capacity
 	kubeletVersion := inventory.KubeletVersion(ctx, a.system)
 	disk := hostState{failure: failure, tries: a.tries}
 	disk.record, disk.unreadable = journal.Load(a.system)
@@ -48,6 +71,7 @@ func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure e
 				return err
 			}
 		}
+		a.reported = host
 		return a.writeStatus(ctx, host, func() {
 			status := &host.Status
 			status.Capacity, status.Accelerators, status.HostInfo = capacity, inventory.Accelerators(a.system), inventory.Info(a.system)
@@ -55,6 +79,11 @@ func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure e
 			status.KubeletVersion, status.HasKubeProxy = kubeletVersion, system.FindProgram(a.system, "kube-proxy") != ""
 			status.GPUSoftware = inventory.GPUSoftware(a.system)
 			status.Conditions.Set(inventory.TrustStore(a.system))
+			if a.idle(host) {
+				status.Conditions.Set(a.preflight(ctx, host))
+			} else {
+				status.Conditions.Remove(infrav1.PreflightPassedCondition)
+			}
 			// A Node's pods bring interfaces of their own, which come and go.
 			if disk.record == nil || status.Network == nil {
 				status.Network = network[:min(len(network), maxInterfaces)]

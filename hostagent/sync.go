@@ -4,20 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"k8s.io/klog/v2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
-	"github.com/fromzero-dev/fromzero/hostagent/install"
 	"github.com/fromzero-dev/fromzero/hostagent/join"
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
-	"github.com/fromzero-dev/fromzero/hostagent/release"
 )
-
-// releaseTimeout bounds one try at a release, so that a hung runtime is reported.
-const releaseTimeout = 3 * time.Minute
 
 // sync acts on the ByoHost as the API server has it now, never on a cached copy, and reports.
 func (a *agent) sync(ctx context.Context) error {
@@ -81,12 +75,5 @@ func (a *agent) settleJournal(ctx context.Context, host *infrav1.ByoHost, record
 		// A missing claim, as in a restore from an older backup, is no order to wipe a Node. Enrolling anew is one.
 		return nil, fmt.Errorf("this host is a Node under claim %s, which its ByoHost lacks; it is left running until it is released or enrolled anew", record.ClaimID)
 	}
-	return nil, a.release(ctx, record)
-}
-
-func (a *agent) release(ctx context.Context, record *journal.Journal) error {
-	klog.FromContext(ctx).Info("Cleaning the host", "claim", record.ClaimID)
-	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
-	defer cancel()
-	return release.Run(ctx, a.system, record, func(ctx context.Context) error { return install.Release(ctx, a.system, a.Install) })
+	return nil, a.release(ctx, record, a.RebootOnRelease)
 }

@@ -22,6 +22,7 @@ const usage = `Offers this machine to a management cluster.
 Usage:
   byoh-hostagent [flags]                  enrol if need be, and run
   byoh-hostagent install-service [flags]  enrol if need be, and run as a systemd service with these flags
+  byoh-hostagent check [flags]            say whether this machine can join, and change nothing
 
 Flags:
 `
@@ -50,6 +51,8 @@ func (o *options) flags() *pflag.FlagSet {
 	fs.StringVar(&o.metricsAddress, "metricsbindaddress", "0", "Address of /metrics; 0 turns it off.")
 	fs.String("feature-gates", "", "There are none; the flag is accepted for the units of other BYOH agents.")
 	fs.BoolVar(&o.version, "version", false, "Print the version and exit.")
+	o.agent.RebootOnRelease = hostagent.RebootNever
+	fs.Var(&o.agent.RebootOnRelease, "reboot-on-release", "Whether a release may reboot the host to finish: never, when-stuck or always.")
 	o.agent.Install.AddFlags(fs)
 
 	logging := flag.NewFlagSet("klog", flag.ExitOnError)

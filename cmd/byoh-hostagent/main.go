@@ -18,6 +18,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/fromzero-dev/fromzero/hostagent"
+	"github.com/fromzero-dev/fromzero/hostagent/enrolment"
 	"github.com/fromzero-dev/fromzero/hostagent/service"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 	"github.com/fromzero-dev/fromzero/internal/version"
@@ -29,6 +30,9 @@ func main() {
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "byoh-hostagent:", err)
+		if errors.As(err, new(*enrolment.RenamedError)) {
+			os.Exit(service.ExitMisconfigured)
+		}
 		os.Exit(1)
 	}
 }
@@ -39,17 +43,19 @@ func run(ctx context.Context) error {
 	if err := fs.Parse(os.Args[1:]); err != nil {
 		return err
 	}
-	asService := slices.Equal(fs.Args(), []string{"install-service"})
+	asService, asCheck := slices.Equal(fs.Args(), []string{"install-service"}), slices.Equal(fs.Args(), []string{"check"})
 	switch err := o.complete(); {
 	case o.version:
 		fmt.Println(version.String())
 		return nil
 	case err != nil:
 		return err
-	case fs.NArg() > 0 && !asService:
+	case fs.NArg() > 0 && !asService && !asCheck:
 		return fmt.Errorf("unexpected arguments %q; see --help", fs.Args())
 	case os.Geteuid() != 0:
 		return errors.New("run this as root: it starts kubelet when the host is claimed")
+	case asCheck:
+		return check(ctx, o.agent)
 	case asService:
 		return installService(ctx, o.agent, o.serviceArgs(fs))
 	}
@@ -60,6 +66,23 @@ func run(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+func check(ctx context.Context, options hostagent.Options) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	var verdict error
+	for _, finding := range hostagent.Check(ctx, system.Linux{}, options) {
+		severity := "WARNING"
+		if !finding.Warning {
+			severity, verdict = "ERROR", errors.New("this host cannot join as it is")
+		}
+		fmt.Printf("%s  %s: %s\n", severity, finding.Check, finding.Message)
+	}
+	if verdict == nil {
+		fmt.Println("This host can join.")
+	}
+	return verdict
 }
 
 // installService enrols in the foreground, where whoever runs it sees a refusal.

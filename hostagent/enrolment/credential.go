@@ -78,9 +78,23 @@ func (c *Credential) fromEarlierProvider() bool {
 	return c.certificate != nil && slices.Equal(c.certificate.Subject.Organization, []string{infrav1.HostsGroup})
 }
 
+func (c *Credential) expired() bool {
+	return c.certificate != nil && time.Now().After(c.certificate.NotAfter)
+}
+
+// hostName is empty unless the credential is a host's certificate.
+func (c *Credential) hostName() string {
+	if c.certificate != nil {
+		if name, ok := strings.CutPrefix(c.certificate.Subject.CommonName, infrav1.HostUserPrefix); ok {
+			return name
+		}
+	}
+	return ""
+}
+
 // RenewalTime is when a fifth of the certificate's life is left. It is false if there is none of ours to renew.
 func (c *Credential) RenewalTime() (time.Time, bool) {
-	if c.certificate == nil || !strings.HasPrefix(c.certificate.Subject.CommonName, infrav1.HostUserPrefix) {
+	if c.hostName() == "" {
 		return time.Time{}, false
 	}
 	return c.certificate.NotAfter.Add(-c.certificate.NotAfter.Sub(c.certificate.NotBefore) / 5), true

@@ -2,6 +2,7 @@
 package enrolment
 
 import (
+	"cmp"
 	"context"
 	"crypto"
 	"crypto/x509"
@@ -35,6 +36,13 @@ type Request struct {
 	Lifetime  time.Duration
 }
 
+// A RenamedError says that the host's credential is for another name.
+type RenamedError struct{ Enrolled, Now string }
+
+func (e *RenamedError) Error() string {
+	return fmt.Sprintf("this host enrolled as %s and is now named %s; give it its name back, or enrol it under the new one with --bootstrap-kubeconfig", e.Enrolled, e.Now)
+}
+
 // Credential returns the host's credential, and enrols it first if it must.
 func (r Request) Credential(ctx context.Context, sys system.System, hostName string) (*Credential, error) {
 	lack := "there is no credential in " + r.CredentialFile + " yet"
@@ -42,10 +50,18 @@ func (r Request) Credential(ctx context.Context, sys system.System, hostName str
 		lack = "--re-enrol is set"
 	} else if system.Exists(sys, r.CredentialFile) {
 		credential, err := load(sys.Path(r.CredentialFile), r.Namespace)
-		if err != nil || !credential.fromEarlierProvider() {
-			return credential, err
+		switch {
+		case err != nil:
+			return nil, err
+		case credential.fromEarlierProvider():
+			lack = r.CredentialFile + " is from another BYOH provider"
+		case credential.expired() && r.BootstrapKubeconfig != "":
+			lack = "the certificate in " + r.CredentialFile + " has expired"
+		case cmp.Or(credential.hostName(), hostName) != hostName:
+			return nil, &RenamedError{Enrolled: credential.hostName(), Now: hostName}
+		default:
+			return credential, nil
 		}
-		lack = r.CredentialFile + " is from another BYOH provider"
 	}
 	if r.BootstrapKubeconfig == "" {
 		return nil, fmt.Errorf("%s, so --bootstrap-kubeconfig is needed", lack)

@@ -250,3 +250,13 @@ var _ = Describe("An agent that is killed", func() {
 		killRepeatedly(func() { Expect(run(ctx)).To(Succeed()) }, func() error { return release(ctx) }, func() { Expect(release(ctx)).To(Succeed()) })
 	})
 })
+
+var _ = DescribeTable("The configuration of containerd is in the newest format that it knows", func(ctx context.Context, version, plugin string) {
+	host.write(files{"/containerd-defaults": "version = " + version + "\nroot = '/var/lib/containerd'\n"})
+	publish(ctx, plainBundle())
+	Expect(run(ctx)).To(Succeed())
+	Expect(host.read("/etc/containerd/config.toml")).To(ContainSubstring("\nversion = " + version + "\n\n[plugins.\"" + plugin + "\".containerd.runtimes.runc]"))
+},
+	Entry("for 1.7", "2", "io.containerd.grpc.v1.cri"),
+	Entry("for 2.3", "4", "io.containerd.cri.v1.runtime"),
+)

@@ -2,12 +2,14 @@ package install
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/fromzero-dev/fromzero/hostagent/install/ledger"
-	"github.com/fromzero-dev/fromzero/hostagent/install/source"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
@@ -40,15 +42,16 @@ OOMScoreAdjust=-999
 WantedBy=multi-user.target
 `
 
-// containerdConfig is in the one format that containerd 1.6, 1.7 and 2 all read.
 const containerdConfig = `# Written by byoh-hostagent. If you edit this file, the agent leaves it alone.
-version = 2
+version = %d
 
-[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+[plugins."%s".containerd.runtimes.runc]
   runtime_type = "io.containerd.runc.v2"
-  [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]
+  [plugins."%[2]s".containerd.runtimes.runc.options]
     SystemdCgroup = true
 `
+
+var configVersion = regexp.MustCompile(`(?m)^version = (\d+)`)
 
 func isRuntimeProgram(name string) bool {
 	return name == "runc" || name == "ctr" || strings.HasPrefix(name, "containerd") || strings.HasPrefix(name, "ctd-")
@@ -58,11 +61,20 @@ func configuresContainerd(file string) bool {
 	return strings.HasPrefix(file, "/etc/containerd/") || strings.Contains(file, "/systemd/system/"+containerdUnit)
 }
 
-func (h *host) containerdFiles(contents *source.Contents) []ledger.Placement {
+func (h *host) containerdUnitFile() ledger.Placement {
 	program := cmp.Or(system.FindProgram(h.sys, "containerd"), path.Join(programFolder, "containerd"))
-	files := []ledger.Placement{{Path: containerdUnitFile, Text: fmt.Sprintf(containerdUnitText, program), Mode: 0o644}}
-	if contents.Settings[containerdConfigFile] == "" {
-		files = append(files, ledger.Placement{Path: containerdConfigFile, Text: containerdConfig, Mode: 0o644})
+	return ledger.Placement{Path: containerdUnitFile, Text: fmt.Sprintf(containerdUnitText, program), Mode: 0o644}
+}
+
+// configureContainerd writes in the newest format that the installed containerd knows. Some releases refuse a
+// drop-in, such as the GPU Operator's, that is in a newer format than the main file.
+func (h *host) configureContainerd(ctx context.Context) error {
+	format, plugin := 2, "io.containerd.grpc.v1.cri"
+	// One that does not run fails to start next, with a better error.
+	defaults, _ := system.Run(ctx, h.sys, "containerd", "config", "default")
+	if match := configVersion.FindStringSubmatch(defaults); match != nil && match[1] != "2" {
+		format, _ = strconv.Atoi(match[1])
+		plugin = "io.containerd.cri.v1.runtime"
 	}
-	return files
+	return h.place(&h.ledger.Installed, ledger.Placement{Path: containerdConfigFile, Text: fmt.Sprintf(containerdConfig, format, plugin), Mode: 0o644})
 }

@@ -172,6 +172,9 @@ func (h *fakeHost) Run(ctx context.Context, command system.Command) (string, err
 		return "", fmt.Errorf("%s: exit status 1", program)
 	case program == "bash":
 		return "", h.bash(ctx, command)
+	case program == "containerd":
+		defaults, err := os.ReadFile(h.root + "/containerd-defaults")
+		return string(defaults), err
 	case program == "swapoff":
 		h.write(files{"/proc/swaps": swapsHeader})
 	case program == "swapon":

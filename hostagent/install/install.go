@@ -84,6 +84,11 @@ func (h *host) install(ctx context.Context, request source.Request) (err error) 
 	if err := h.place(&h.ledger.Installed, plan.installed...); err != nil {
 		return err
 	}
+	if runtime.ours && contents.Settings[containerdConfigFile] == "" {
+		if err := h.configureContainerd(ctx); err != nil {
+			return err
+		}
+	}
 	if err := h.prepareKernel(ctx, plan.kernel); err != nil {
 		return err
 	}

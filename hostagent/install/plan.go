@@ -49,7 +49,7 @@ func (h *host) plan(contents *source.Contents, runtime containerRuntime) (*plan,
 		}
 	}
 	if runtime.ours {
-		p.installed = append(p.installed, h.containerdFiles(contents)...)
+		p.installed = append(p.installed, h.containerdUnitFile())
 	}
 	return p, nil
 }

@@ -21,6 +21,15 @@ var (
 	modprobe   = tool{"modprobe", "kmod", "kmod"}
 )
 
+// Check returns what would keep the built-in installer from the host, whatever it is asked to install.
+func Check(ctx context.Context, sys system.System) error {
+	platform, err := source.ReadPlatform(sys)
+	if err != nil {
+		return err
+	}
+	return (&host{sys: sys}).preflight(ctx, source.Request{Platform: platform})
+}
+
 // preflight names, all at once, what the host lacks and the agent does not bring.
 func (h *host) preflight(ctx context.Context, request source.Request) error {
 	const otherwise = "install Kubernetes another way and start the agent with --skip-installation"

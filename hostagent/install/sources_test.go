@@ -50,7 +50,7 @@ var _ = Describe("A bundle", func() {
 		Expect(run(ctx)).To(Succeed())
 		expectInstalled()
 		Expect(host.read("/usr/local/bin/kube-proxy")).To(Equal("kube-proxy"))
-		Expect(host.calls).To(ConsistOf("restart containerd.service"))
+		Expect(host.calls).To(ConsistOf("containerd config default", "restart containerd.service"))
 	})
 
 	It("installs from packages, with its kernel settings and without its units or its network", func(ctx context.Context) {

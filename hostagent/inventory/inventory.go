@@ -74,3 +74,6 @@ func read(path string) string {
 	content, _ := os.ReadFile(path)
 	return strings.TrimSpace(string(content))
 }
+
+// BootID changes with each boot. It is empty if the kernel does not tell.
+func BootID(sys system.System) string { return read(sys.Path("/proc/sys/kernel/random/boot_id")) }

@@ -17,7 +17,7 @@ import (
 // Begin opens the journal of a claim, unless the host is somebody else's Node.
 func Begin(sys system.System, claimID string) (*journal.Journal, error) {
 	if file, member := Member(sys); member {
-		return nil, fmt.Errorf("%s exists, so the host may be a Node already; take it out of that cluster and remove the file", file)
+		return nil, errors.New(alreadyNode(file))
 	}
 	record := &journal.Journal{ClaimID: claimID}
 	return record, record.Advance(sys, infrav1.ClaimJoining)
@@ -40,17 +40,21 @@ func Run(ctx context.Context, sys system.System, host *infrav1.ByoHost, secret m
 		return err
 	}
 	if len(record.Files) == 0 {
-		if err := preflight(ctx, sys, in, plan); err != nil {
+		findings := checkHost(ctx, sys, plan)
+		if len(plan.Commands) == 0 {
+			findings = append(findings, checkRuntimeSettings(ctx, sys, plan)...)
+		}
+		if err := findings.Errors(host).Err(); err != nil {
 			return err
 		}
 		if err := remember(ctx, sys, plan, string(secret[infrav1.JoinEndpointKey]), record); err != nil {
 			return fmt.Errorf("recording the host as it is: %w", err)
 		}
 	}
-	if record.Commands != nil {
-		err = resumeCommands(ctx, sys, plan.Commands, record)
-	} else {
-		err = apply(ctx, sys, plan, record)
+	if bootstrap := (commands{sys, host, plan, record}); record.Commands != nil {
+		err = bootstrap.resume(ctx)
+	} else if err = apply(ctx, sys, plan, record); err == nil && len(plan.Commands) > 0 {
+		err = bootstrap.run(ctx)
 	}
 	if err != nil {
 		return err
@@ -71,6 +75,9 @@ func remember(ctx context.Context, sys system.System, plan Plan, endpoint string
 	for _, file := range plan.Files {
 		if err := record.RecordFile(sys, file.Path); err != nil {
 			return err
+		}
+		if file.Append {
+			record.Files[len(record.Files)-1].Appended = file.Content
 		}
 	}
 	for _, tree := range plan.Trees {
@@ -104,11 +111,8 @@ func apply(ctx context.Context, sys system.System, plan Plan, record *journal.Jo
 			return fmt.Errorf("enabling %s: %w", unit, err)
 		}
 	}
-	if err := sys.ReloadUnits(ctx); err != nil {
+	if err := sys.ReloadUnits(ctx); err != nil || len(plan.Commands) > 0 {
 		return err
-	}
-	if len(plan.Commands) > 0 {
-		return runCommands(ctx, sys, plan.Commands, record)
 	}
 	for _, unit := range plan.Units {
 		if err := sys.RestartUnit(ctx, unit); err != nil {

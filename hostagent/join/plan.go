@@ -12,7 +12,9 @@ const defaultRuntimeEndpoint = "unix:///run/containerd/containerd.sock"
 // nodeTrees are the folders that kubelet, its pods and their network fill.
 var nodeTrees = []string{
 	"/etc/kubernetes", "/var/lib/kubelet", "/var/log/pods", "/var/log/containers", "/usr/libexec/kubernetes",
-	"/etc/cni/net.d", "/var/lib/cni",
+	"/etc/cni/net.d", "/var/lib/cni", "/var/lib/calico", "/run/calico", "/run/cilium", "/run/flannel",
+	// An eBPF program that is attached through a pin goes with it.
+	"/sys/fs/bpf/calico", "/sys/fs/bpf/cilium",
 }
 
 // Input is all that a plan depends on.
@@ -32,6 +34,8 @@ type Input struct {
 	RuntimeEndpoint string
 	// HasEtcdData says that /var/lib/etcd is in use, and so is not the Node's to clear.
 	HasEtcdData bool
+	// Has reports whether the host has a file or socket that the cluster names. Without it, the host has each.
+	Has func(path string) bool
 }
 
 // File is a file as it should be.
@@ -42,7 +46,9 @@ type Plan struct {
 	// Programs must be on the host.
 	Programs        []string
 	RuntimeEndpoint string
-	RefusesSwap     bool
+	// CgroupDriver is kubelet's, if that is known.
+	CgroupDriver                 string
+	RefusesSwap, RefusesCgroupV1 bool
 	// NeedsForwarding says that kubeadm will refuse a host that does not forward IPv4.
 	NeedsForwarding bool
 
@@ -58,6 +64,9 @@ type Plan struct {
 
 // NewPlan works out a join without touching the host.
 func NewPlan(in Input) (Plan, error) {
+	if in.Has == nil {
+		in.Has = func(string) bool { return true }
+	}
 	if in.Mode == infrav1.JoinModeTLSBootstrap {
 		return planTLSBootstrap(in)
 	}

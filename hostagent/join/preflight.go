@@ -6,70 +6,154 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/prometheus/procfs"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/inventory"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
-// Member returns the file that shows the host to be a Node of some cluster, if there is one.
-func Member(sys system.System) (string, bool) {
-	for _, file := range []string{kubeletKubeconfig, kubeletClientCert} {
-		if system.Exists(sys, file) {
-			return file, true
-		}
-	}
-	return "", false
+// pluginFolder is where installers and pod networks put CNI plugins.
+const pluginFolder = "/opt/cni/bin"
+
+// A Finding is something about a host that keeps it from joining, or may.
+type Finding struct {
+	// Check is a name such as CgroupDriver.
+	Check string
+	// Message says what is wrong, and what to do.
+	Message string
+	// Warning is true if some clusters can have the host as it is.
+	Warning bool
 }
 
-// survey gathers the input of a plan.
-func survey(sys system.System, host *infrav1.ByoHost, secret map[string][]byte) (Input, error) {
-	in := Input{
-		HostName: host.Name, Mode: host.Spec.JoinMode, Claim: *host.Spec.Claim, Secret: secret,
-		Programs: map[string]string{}, RuntimeEndpoint: findRuntime(sys),
-	}
-	for _, program := range []string{"kubelet", "kubeadm", "kube-proxy"} {
-		in.Programs[program] = system.FindProgram(sys, program)
-	}
-	etcdData, _ := os.ReadDir(sys.Path(etcdFolder))
-	in.HasEtcdData = slices.ContainsFunc(etcdData, func(entry os.DirEntry) bool { return entry.Name() != "lost+found" })
-	links, err := sys.Interfaces()
-	if i := slices.IndexFunc(links, func(link infrav1.NetworkStatus) bool { return link.IsDefault }); i >= 0 {
-		in.DefaultInterface = links[i].NetworkInterfaceName
-	}
-	return in, err
+// Findings are in the order in which to deal with them.
+type Findings []Finding
+
+func (f *Findings) add(check, message string) {
+	*f = append(*f, Finding{Check: check, Message: message})
 }
 
-// findRuntime looks where kubeadm does.
-func findRuntime(sys system.System) string {
-	for _, socket := range []string{"/run/crio/crio.sock", "/run/cri-dockerd.sock"} {
-		if system.Exists(sys, socket) {
-			return "unix://" + socket
-		}
-	}
-	return defaultRuntimeEndpoint
+func (f *Findings) warn(check, message string) {
+	*f = append(*f, Finding{Check: check, Message: message, Warning: true})
 }
 
-// preflight names, all at once, what keeps a host from joining.
-func preflight(ctx context.Context, sys system.System, in Input, plan Plan) error {
-	var problems []error
+// Errors returns those that are no warnings, and that the host's annotation does not say to ignore.
+func (f Findings) Errors(host *infrav1.ByoHost) Findings {
+	ignored := strings.FieldsFunc(host.Annotations[infrav1.IgnorePreflightAnnotation], func(r rune) bool { return r == ',' || r == ' ' })
+	return slices.DeleteFunc(slices.Clone(f), func(finding Finding) bool {
+		return finding.Warning || slices.ContainsFunc(ignored, func(check string) bool { return strings.EqualFold(check, finding.Check) })
+	})
+}
+
+// Err joins the messages. It is nil if there are none.
+func (f Findings) Err() error {
+	all := make([]error, len(f))
+	for i, finding := range f {
+		all[i] = errors.New(finding.Message)
+	}
+	return errors.Join(all...)
+}
+
+// Check says what would keep an idle host from joining a cluster that has the usual settings. It changes nothing.
+// A host that installs is not asked for what an installer brings.
+func Check(ctx context.Context, sys system.System, installs bool) Findings {
+	var findings Findings
+	if file, member := Member(sys); member {
+		findings.add("AlreadyNode", alreadyNode(file))
+	}
+	usual := Plan{RuntimeEndpoint: findRuntime(sys), CgroupDriver: "systemd", RefusesCgroupV1: true}
+	if installs {
+		return append(findings, checkRuntimeSettings(ctx, sys, usual)...)
+	}
+	usual.Programs = []string{"kubelet"}
+	findings = slices.Concat(findings, checkHost(ctx, sys, usual), checkRuntimeSettings(ctx, sys, usual))
+	if system.FindProgram(sys, "kubeadm") == "" {
+		findings.warn("Kubeadm", "kubeadm is not installed, so the host can join only with joinMode: tlsBootstrap")
+	}
+	if swapIsOn(sys) {
+		findings.warn("Swap", swapMessage)
+	}
+	if forwardingIsOff(sys) {
+		findings.warn("Forwarding", forwardingMessage)
+	}
+	return findings
+}
+
+const (
+	swapMessage       = "swap is on, and kubelet would not start; turn it off, or set failSwapOn: false in the cluster's kubelet-config"
+	forwardingMessage = "net.ipv4.ip_forward is 0, which kubeadm refuses; set it to 1 with sysctl, and in /etc/sysctl.d for the next boot"
+)
+
+func alreadyNode(file string) string {
+	return file + " exists, so the host may be a Node already; take it out of that cluster and remove the file"
+}
+
+// checkHost finds what keeps a plan from being carried out.
+func checkHost(ctx context.Context, sys system.System, plan Plan) Findings {
+	var findings Findings
 	for _, program := range plan.Programs {
-		if in.Programs[program] == "" {
-			problems = append(problems, fmt.Errorf("%s is not installed; install it, or set installerRef and run the agent without --skip-installation", program))
+		if system.FindProgram(sys, program) == "" {
+			findings.add("Programs", program+" is not installed; install it, or set installerRef and run the agent without --skip-installation")
 		}
 	}
 	if err := sys.CheckRuntime(ctx, plan.RuntimeEndpoint); err != nil {
-		problems = append(problems, fmt.Errorf("no container runtime answers at %s; start one, with its CRI plugin enabled: %w", plan.RuntimeEndpoint, err))
+		findings.add("Runtime", fmt.Sprintf("no container runtime answers at %s; start one, with its CRI plugin enabled: %s", plan.RuntimeEndpoint, err))
+	}
+	if plan.RefusesCgroupV1 && !hasCgroupV2(sys) {
+		if kubelet, err := version.ParseGeneric(inventory.KubeletVersion(ctx, sys)); err == nil && kubelet.AtLeast(version.MajorMinor(1, 35)) {
+			findings.add("CgroupVersion", fmt.Sprintf("kubelet %s does not start on cgroup v1; boot with systemd.unified_cgroup_hierarchy=1", kubelet))
+		}
 	}
 	if plan.RefusesSwap && swapIsOn(sys) {
-		problems = append(problems, errors.New("swap is on, and kubelet would not start; turn it off, or set failSwapOn: false in the cluster's kubelet-config"))
+		findings.add("Swap", swapMessage)
 	}
 	if plan.NeedsForwarding && forwardingIsOff(sys) {
-		problems = append(problems, errors.New("net.ipv4.ip_forward is 0, which kubeadm refuses; set it to 1 with sysctl, and in /etc/sysctl.d for the next boot"))
+		findings.add("Forwarding", forwardingMessage)
 	}
-	return errors.Join(problems...)
+	return findings
+}
+
+// checkRuntimeSettings finds what lets a Node join and then fails its pods.
+func checkRuntimeSettings(ctx context.Context, sys system.System, plan Plan) Findings {
+	const restart = " in /etc/containerd/config.toml, and restart containerd"
+	var findings Findings
+	settings := system.ReadRuntimeSettings(ctx, sys, plan.RuntimeEndpoint)
+	if settings.CgroupDriver != "" && plan.CgroupDriver != "" && settings.CgroupDriver != plan.CgroupDriver {
+		findings = append(findings, Finding{
+			Check: "CgroupDriver",
+			Message: fmt.Sprintf("containerd uses the %s cgroup driver and kubelet %s, so pods would fail; set runc's SystemdCgroup = %t"+restart,
+				settings.CgroupDriver, plan.CgroupDriver, plan.CgroupDriver == "systemd"),
+			// On cgroup v1 such pods run, outside the cgroups that kubelet watches.
+			Warning: plan.CgroupDriver == "systemd" && !hasCgroupV2(sys),
+		})
+	}
+	usual, _ := filepath.EvalSymlinks(sys.Path(pluginFolder))
+	isUsual := func(folder string) bool {
+		target, err := filepath.EvalSymlinks(sys.Path(folder))
+		return filepath.Clean(folder) == pluginFolder || err == nil && target == usual
+	}
+	if len(settings.PluginFolders) > 0 && !slices.ContainsFunc(settings.PluginFolders, isUsual) {
+		findings = append(findings, Finding{
+			Check: "CNIFolder",
+			Message: fmt.Sprintf("containerd looks for CNI plugins in %s, and pod networks put them in %s; set the cni section's bin_dir to that"+restart,
+				strings.Join(settings.PluginFolders, " and "), pluginFolder),
+			// A folder that has plugins may be the one that the cluster's network was told of.
+			Warning: slices.ContainsFunc(settings.PluginFolders, func(folder string) bool {
+				plugins, _ := os.ReadDir(sys.Path(folder))
+				return len(plugins) > 0
+			}),
+		})
+	}
+	return findings
+}
+
+func hasCgroupV2(sys system.System) bool {
+	return system.Exists(sys, "/sys/fs/cgroup/cgroup.controllers")
 }
 
 func forwardingIsOff(sys system.System) bool {

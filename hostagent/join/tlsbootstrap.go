@@ -19,6 +19,8 @@ const (
 	bootstrapFile   = "/etc/kubernetes/bootstrap-kubeconfig"
 	caFile          = "/etc/kubernetes/pki/ca.crt"
 	proxyConfigFile = "/var/lib/kube-proxy/kube-proxy-config.yaml"
+	// resolvedFile names the servers behind systemd-resolved, whose own address on loopback no pod can reach.
+	resolvedFile = "/run/systemd/resolve/resolv.conf"
 )
 
 func planTLSBootstrap(in Input) (Plan, error) {
@@ -39,13 +41,25 @@ func planTLSBootstrap(in Input) (Plan, error) {
 	if len(taints) > 0 {
 		flags = append(flags, "--register-with-taints="+strings.Join(taints, ","))
 	}
+	// The cluster's settings were made for its other hosts, whose runtime and resolver this one may lack.
+	endpoint := cmp.Or(config.ContainerRuntimeEndpoint, defaultRuntimeEndpoint)
+	if found := cmp.Or(in.RuntimeEndpoint, endpoint); found != endpoint && (config.ContainerRuntimeEndpoint == "" || !in.Has(endpoint)) {
+		endpoint, flags = found, append(flags, "--container-runtime-endpoint="+found)
+	}
+	if named := ptr.Deref(config.ResolverConfig, ""); named != "" && !in.Has(named) {
+		flags = append(flags, "--resolv-conf=/etc/resolv.conf")
+	} else if config.ResolverConfig == nil && in.Has(resolvedFile) {
+		flags = append(flags, "--resolv-conf="+resolvedFile)
+	}
 	units, err := kubeletFiles(in, "", flags...)
 	if err != nil {
 		return Plan{}, err
 	}
 	plan := Plan{
 		Programs:        []string{"kubelet"},
-		RuntimeEndpoint: cmp.Or(config.ContainerRuntimeEndpoint, defaultRuntimeEndpoint),
+		RuntimeEndpoint: endpoint,
+		CgroupDriver:    cmp.Or(config.CgroupDriver, "cgroupfs"),
+		RefusesCgroupV1: ptr.Deref(config.FailCgroupV1, true),
 		RefusesSwap:     ptr.Deref(config.FailSwapOn, true),
 		Trees:           nodeTrees,
 		Units:           []string{KubeletUnit},

@@ -44,6 +44,9 @@ type Journal struct {
 	Commands *Commands `json:"commands,omitempty"`
 	// Skipped names the bootstrap data that is not run.
 	Skipped []string `json:"skipped,omitempty"`
+
+	// RebootedFrom is the boot in which the release asked for a reboot.
+	RebootedFrom string `json:"rebootedFrom,omitempty"`
 }
 
 // Commands is how far the commands of the bootstrap data have come.
@@ -60,6 +63,11 @@ type Network struct {
 	Chains []string `json:"chains,omitempty"`
 	// VirtualIP is the control plane's address, if the host did not have it.
 	VirtualIP string `json:"virtualIP,omitempty"`
+	// EndpointName takes its place where the control plane is reached by name, and Addresses are then the host's own.
+	EndpointName string   `json:"endpointName,omitempty"`
+	Addresses    []string `json:"addresses,omitempty"`
+	// Tables are the nftables tables that were there and yet are named like a cluster's.
+	Tables []string `json:"tables,omitempty"`
 }
 
 // Unit is a systemd unit as it was.
@@ -78,6 +86,8 @@ type Original struct {
 	GID     int         `json:"gid,omitempty"`
 	// Link is the target, if the file was a symbolic link.
 	Link string `json:"link,omitempty"`
+	// Appended is what the claim adds to the file, if it does not replace it.
+	Appended []byte `json:"appended,omitempty"`
 }
 
 // Tree is a folder as it was.
@@ -85,6 +95,8 @@ type Tree struct {
 	Path string `json:"path"`
 	// Entries are the paths that were in it, relative to it. "." is there if the folder was.
 	Entries []string `json:"entries,omitempty"`
+	// Storage says in words whether it was a link or a mount. It is empty if that was not recorded.
+	Storage string `json:"storage,omitempty"`
 }
 
 // Load returns the journal, or nil if the host has no claim to finish or undo.

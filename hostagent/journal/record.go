@@ -2,6 +2,7 @@ package journal
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -42,13 +43,61 @@ func (j *Journal) RecordFile(sys system.System, path string) error {
 
 // RecordTree notes what a folder holds now.
 func (j *Journal) RecordTree(sys system.System, path string) error {
-	tree := Tree{Path: path}
+	tree, err := readTree(sys, path)
+	j.Trees = append(j.Trees, tree)
+	return err
+}
+
+// RecordMovedTrees notes anew each tree that has been put on other storage.
+func (j *Journal) RecordMovedTrees(sys system.System) (err error) {
+	for i, tree := range j.Trees {
+		if tree.Storage != "" && storageOf(sys, tree.Path) != tree.Storage {
+			if j.Trees[i], err = readTree(sys, tree.Path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func readTree(sys system.System, path string) (Tree, error) {
+	tree := Tree{Path: path, Storage: storageOf(sys, path)}
 	err := tree.Walk(sys, func(_, relative string) (bool, error) {
 		tree.Entries = append(tree.Entries, relative)
 		return true, nil
 	})
-	j.Trees = append(j.Trees, tree)
-	return err
+	return tree, err
+}
+
+const plainFolder = "a plain folder"
+
+func storageOf(sys system.System, path string) string {
+	storage := plainFolder
+	if top, err := filepath.EvalSymlinks(sys.Path(path)); err == nil {
+		if mounts, _ := sys.MountPoints(top); slices.Contains(mounts, top) {
+			storage = "a mount"
+		}
+	}
+	if target, err := os.Readlink(sys.Path(path)); err == nil {
+		if _, err := os.Stat(sys.Path(path)); err != nil {
+			storage = "nothing"
+		}
+		return "a link to " + storage + " at " + target
+	}
+	return storage
+}
+
+// CheckStorage fails if the tree is not on the storage that its entries were read from. To clean it would then wipe
+// somebody's disk, or miss the Node's files.
+func (t Tree) CheckStorage(sys system.System) error {
+	now, was := storageOf(sys, t.Path), t.Storage
+	if was == "" && !slices.Contains(t.Entries, ".") {
+		was = plainFolder // It was not there at all.
+	}
+	if was == "" || now == was {
+		return nil
+	}
+	return fmt.Errorf("%s was %s, and is now %s; put it back as it was, so that the right disk is cleaned", t.Path, was, now)
 }
 
 // Walk visits the tree as it is now, and enters each folder for which visit returns true. It follows a

@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
@@ -18,11 +21,19 @@ import (
 var clusterLink = regexp.MustCompile(`^(cni\d+|cbr0|flannel[.-].*|cali[0-9a-f]{11}|.*\.cali(co)?|cilium_.*|lxc(_health|[0-9a-f]{12})|` +
 	`kube-(ipvs0|bridge|dummy-if)|weave|nodelocaldns|antrea-.*)$`)
 
+// clusterTable matches a line of nft list tables.
+var clusterTable = regexp.MustCompile(`^table \w+ (kube-proxy|calico(-arp)?|flannel-ipv[46]|kindnet.*|cni_.*)$`)
+
+// fallbackTunnel comes with the ipip module and cannot be deleted. Calico gives it an address.
+const fallbackTunnel = "tunl0"
+
 // Record notes the network as it is. The endpoint is the control plane's host, if there is one.
 func Record(ctx context.Context, sys system.System, endpoint string) (journal.Network, error) {
 	var before journal.Network
 	if address, err := netip.ParseAddr(endpoint); err == nil {
 		before.VirtualIP = address.String()
+	} else {
+		before.EndpointName = endpoint
 	}
 	links, err := sys.Interfaces()
 	if err != nil {
@@ -33,7 +44,11 @@ func Record(ctx context.Context, sys system.System, endpoint string) (journal.Ne
 		if slices.ContainsFunc(link.IPAddrs, isAddress(before.VirtualIP)) {
 			before.VirtualIP = "" // It is the host's own.
 		}
+		if before.EndpointName != "" {
+			before.Addresses = append(before.Addresses, link.IPAddrs...)
+		}
 	}
+	before.Tables = clusterTables(ctx, sys)
 	for _, program := range iptablesPrograms(sys) {
 		for _, table := range saveTables(ctx, sys, program) {
 			before.Chains = append(before.Chains, table.clusterChains()...)
@@ -44,7 +59,7 @@ func Record(ctx context.Context, sys system.System, endpoint string) (journal.Ne
 
 // Restore undoes what has come since Record.
 func Restore(ctx context.Context, sys system.System, before journal.Network) error {
-	return errors.Join(restoreLinks(ctx, sys, before), restoreIptables(ctx, sys, before), restoreNftables(ctx, sys))
+	return errors.Join(restoreLinks(ctx, sys, before), restoreIptables(ctx, sys, before), restoreNftables(ctx, sys, before))
 }
 
 func restoreLinks(ctx context.Context, sys system.System, before journal.Network) error {
@@ -52,28 +67,73 @@ func restoreLinks(ctx context.Context, sys system.System, before journal.Network
 	if err != nil {
 		return err
 	}
+	virtual := virtualIPs(ctx, sys, before)
+	var commands [][]string
 	for _, link := range links {
-		name := link.NetworkInterfaceName
-		if clusterLink.MatchString(name) && !slices.Contains(before.Links, name) {
-			if _, err := system.Run(ctx, sys, "ip", "link", "delete", "dev", name); err != nil {
-				return err
+		switch name := link.NetworkInterfaceName; {
+		case clusterLink.MatchString(name) && !slices.Contains(before.Links, name):
+			commands = append(commands, []string{"ip", "link", "delete", "dev", name})
+		case name == fallbackTunnel && !slices.Contains(before.Links, name):
+			commands = append(commands, []string{"ip", "address", "flush", "dev", name}, []string{"ip", "link", "set", name, "down"})
+		default:
+			for _, address := range virtual {
+				if i := slices.IndexFunc(link.IPAddrs, isAddress(address)); i >= 0 && hasAnother(links, address) {
+					commands = append(commands, []string{"ip", "address", "delete", link.IPAddrs[i], "dev", name})
+				}
 			}
-		} else if i := slices.IndexFunc(link.IPAddrs, isAddress(before.VirtualIP)); i >= 0 {
-			if _, err := system.Run(ctx, sys, "ip", "address", "delete", link.IPAddrs[i], "dev", name); err != nil {
-				return err
-			}
+		}
+	}
+	for _, command := range commands {
+		if _, err := system.Run(ctx, sys, command...); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// restoreNftables removes the tables of kube-proxy's nftables mode, which are its alone.
-func restoreNftables(ctx context.Context, sys system.System) error {
+// virtualIPs returns the control plane's addresses, less those that the host had before.
+func virtualIPs(ctx context.Context, sys system.System, before journal.Network) []string {
+	if before.EndpointName == "" {
+		return []string{before.VirtualIP}
+	}
+	// This resolves as the host's other programs do. A name that no longer resolves leaves nothing to go by.
+	answers, _ := system.Run(ctx, sys, "getent", "ahosts", "--", before.EndpointName)
+	addresses := sets.New[string]()
+	for line := range strings.Lines(answers) {
+		if address, _, _ := strings.Cut(line, " "); !slices.ContainsFunc(before.Addresses, isAddress(address)) {
+			addresses.Insert(address)
+		}
+	}
+	return sets.List(addresses)
+}
+
+// hasAnother keeps a host from losing its only address, as it would if DHCP had given it the endpoint's.
+func hasAnother(links []infrav1.NetworkStatus, address string) bool {
+	doomed, _ := netip.ParseAddr(address)
+	return slices.ContainsFunc(links, func(link infrav1.NetworkStatus) bool {
+		return !clusterLink.MatchString(link.NetworkInterfaceName) && slices.ContainsFunc(link.IPAddrs, func(cidr string) bool {
+			other, err := netip.ParsePrefix(cidr)
+			return err == nil && other.Addr() != doomed && other.Addr().Is4() == doomed.Is4() && other.Addr().IsGlobalUnicast()
+		})
+	})
+}
+
+// clusterTables returns the family and name of each such table.
+func clusterTables(ctx context.Context, sys system.System) (tables []string) {
 	// A host that cannot list tables has none.
-	tables, _ := system.Run(ctx, sys, "nft", "list", "tables")
-	for line := range strings.Lines(tables) {
-		if words := strings.Fields(line); len(words) == 3 && words[2] == "kube-proxy" {
-			if _, err := system.Run(ctx, sys, "nft", "delete", "table", words[1], words[2]); err != nil {
+	list, _ := system.Run(ctx, sys, "nft", "list", "tables")
+	for line := range strings.Lines(list) {
+		if line = strings.TrimSpace(line); clusterTable.MatchString(line) {
+			tables = append(tables, strings.TrimPrefix(line, "table "))
+		}
+	}
+	return tables
+}
+
+func restoreNftables(ctx context.Context, sys system.System, before journal.Network) error {
+	for _, table := range clusterTables(ctx, sys) {
+		if family, name, _ := strings.Cut(table, " "); !slices.Contains(before.Tables, table) {
+			if _, err := system.Run(ctx, sys, "nft", "delete", "table", family, name); err != nil {
 				return err
 			}
 		}

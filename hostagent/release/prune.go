@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -15,18 +18,43 @@ import (
 // pruneTrees removes from each tree what was not there before the claim.
 func pruneTrees(_ context.Context, sys system.System, record *journal.Journal) error {
 	for _, tree := range record.Trees {
-		kept := sets.New(tree.Entries...)
-		err := tree.Walk(sys, func(path, relative string) (bool, error) {
-			if kept.Has(relative) {
-				return true, nil
-			}
-			return false, removeUnmounted(sys, path)
-		})
-		if err != nil {
+		if err := restoreRenamed(sys, tree); err != nil {
+			return err
+		}
+		if err := eachNew(sys, tree, func(path string) error { return removeUnmounted(sys, path) }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// eachNew visits the topmost paths of a tree that were not there before the claim.
+func eachNew(sys system.System, tree journal.Tree, visit func(path string) error) error {
+	if err := tree.CheckStorage(sys); err != nil {
+		return err
+	}
+	kept := sets.New(tree.Entries...).Insert("lost+found")
+	return tree.Walk(sys, func(path, relative string) (bool, error) {
+		if kept.Has(relative) {
+			return true, nil
+		}
+		return false, visit(path)
+	})
+}
+
+// restoreRenamed gives back its name to each file that has been set aside under a longer one, as Cilium does with
+// other networks' configuration. It would otherwise be taken for new.
+func restoreRenamed(sys system.System, tree journal.Tree) error {
+	kept := sets.New(tree.Entries...)
+	return eachNew(sys, tree, func(file string) error {
+		top, _ := filepath.EvalSymlinks(sys.Path(tree.Path))
+		original := strings.TrimSuffix(file, filepath.Ext(file))
+		relative, _ := filepath.Rel(top, original)
+		if _, err := os.Lstat(original); errors.Is(err, fs.ErrNotExist) && kept.Has(relative) {
+			return os.Rename(file, original)
+		}
+		return nil
+	})
 }
 
 // removeUnmounted deletes a path only once nothing is mounted at or below it: a pod's volume would be
@@ -39,7 +67,9 @@ func removeUnmounted(sys system.System, path string) error {
 	// One unmount may take others with it, so what counts is what is left.
 	var failures []error
 	for _, mount := range mounts {
-		if err := sys.Unmount(mount); err != nil {
+		if err := sys.Unmount(mount); errors.Is(err, system.ErrUnmountHangs) {
+			return fmt.Errorf("%s: %w", mount, err)
+		} else if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", mount, err))
 		}
 	}

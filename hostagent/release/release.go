@@ -5,20 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"syscall"
-
-	"github.com/google/renameio/v2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/journal"
 	"github.com/fromzero-dev/fromzero/hostagent/network"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
-
-// podsSlice is the cgroup that kubelet makes for pods, and leaves behind.
-const podsSlice = "kubepods.slice"
 
 // Run cleans the host. Each step can be repeated, so after a failure or a crash it is simply run again.
 // The last step undoes the installation.
@@ -32,6 +24,7 @@ func Run(ctx context.Context, sys system.System, record *journal.Journal, uninst
 		name string
 		run  func(context.Context, system.System, *journal.Journal) error
 	}{
+		{"leaving etcd", leaveEtcd},
 		{"stopping kubelet", stopUnits},
 		{"removing pods", removePods},
 		{"restoring the network", restoreNetwork},
@@ -62,48 +55,9 @@ func stopUnits(ctx context.Context, sys system.System, record *journal.Journal) 
 	return nil
 }
 
-func removePods(ctx context.Context, sys system.System, record *journal.Journal) error {
-	if record.RuntimeEndpoint == "" {
-		return nil
-	}
-	if err := sys.RemovePods(ctx, record.RuntimeEndpoint); err != nil {
-		return err
-	}
-	if err := sys.StopUnit(ctx, podsSlice); err != nil {
-		return err
-	}
-	// A later step may stop the runtime, and a retry must not then wait for it.
-	record.RuntimeEndpoint = ""
-	return record.Advance(sys, infrav1.ClaimReleasing)
-}
-
 func restoreNetwork(ctx context.Context, sys system.System, record *journal.Journal) error {
 	if record.Network == nil {
 		return nil
 	}
 	return network.Restore(ctx, sys, *record.Network)
-}
-
-func restoreFiles(ctx context.Context, sys system.System, record *journal.Journal) error {
-	for _, file := range record.Files {
-		var err error
-		switch {
-		case !file.Existed:
-			err = system.RemoveWritten(sys, file.Path)
-		case file.Link != "":
-			err = renameio.Symlink(file.Link, sys.Path(file.Path))
-		default:
-			err = errors.Join(system.WriteFile(sys, file.Path, file.Content, file.Mode), os.Chown(sys.Path(file.Path), file.UID, file.GID))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for _, folder := range record.Folders {
-		// A folder that has gained someone else's files stays.
-		if err := os.Remove(sys.Path(folder)); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {
-			return err
-		}
-	}
-	return sys.ReloadUnits(ctx)
 }

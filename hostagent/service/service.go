@@ -14,6 +14,9 @@ import (
 // Unit is the service's name.
 const Unit = "byoh-hostagent.service"
 
+// ExitMisconfigured is the status of an agent that starting again would not help. The unit has it too.
+const ExitMisconfigured = 78
+
 const program = "/usr/local/bin/byoh-hostagent"
 
 const unitText = `[Unit]
@@ -26,6 +29,7 @@ StartLimitIntervalSec=0
 %sExecStart=%s
 Restart=always
 RestartSec=5
+RestartPreventExitStatus=78
 
 [Install]
 WantedBy=multi-user.target

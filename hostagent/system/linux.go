@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/moby/sys/mountinfo"
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
@@ -51,6 +51,11 @@ func (Linux) Interfaces() ([]infrav1.NetworkStatus, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Of several default routes, the kernel takes the one with the lowest metric.
+	var defaultLink string
+	if routes = slices.DeleteFunc(routes, func(r procfs.NetRouteLine) bool { return r.Mask != 0 }); len(routes) > 0 {
+		defaultLink = slices.MinFunc(routes, func(a, b procfs.NetRouteLine) int { return cmp.Compare(a.Metric, b.Metric) }).Iface
+	}
 	networks := make([]infrav1.NetworkStatus, 0, len(links))
 	for _, link := range links {
 		addresses, err := link.Addrs()
@@ -61,7 +66,7 @@ func (Linux) Interfaces() ([]infrav1.NetworkStatus, error) {
 			NetworkInterfaceName: link.Name,
 			MACAddr:              link.HardwareAddr.String(),
 			Connected:            link.Flags&net.FlagUp != 0,
-			IsDefault:            slices.ContainsFunc(routes, func(r procfs.NetRouteLine) bool { return r.Iface == link.Name && r.Mask == 0 }),
+			IsDefault:            link.Name == defaultLink,
 		}
 		for _, address := range addresses {
 			network.IPAddrs = append(network.IPAddrs, address.String())
@@ -69,24 +74,4 @@ func (Linux) Interfaces() ([]infrav1.NetworkStatus, error) {
 		networks = append(networks, network)
 	}
 	return networks, nil
-}
-
-// MountPoints implements System.
-func (Linux) MountPoints(folder string) ([]string, error) {
-	mounts, err := mountinfo.GetMounts(mountinfo.PrefixFilter(folder))
-	if err != nil {
-		return nil, err
-	}
-	points := make([]string, 0, len(mounts))
-	for _, mount := range mounts {
-		points = append(points, mount.Mountpoint)
-	}
-	slices.Sort(points)
-	slices.Reverse(points)
-	return points, nil
-}
-
-// Unmount implements System. It is never lazy: a volume that is still in use must not pass for released.
-func (Linux) Unmount(mountPoint string) error {
-	return unix.Unmount(mountPoint, 0)
 }

@@ -47,5 +47,5 @@ func HostLabels(host *infrav1.ByoHost) map[string]string {
 // pool advertises.
 func InService(host *infrav1.ByoHost) bool {
 	return !host.Spec.Cordoned && host.Spec.SetAside == nil && host.Status.State != infrav1.HostQuarantined &&
-		host.Status.Conditions.Get(infrav1.RecentlySeenCondition).Reason == "" && host.LostCapacity() == nil
+		host.Status.Conditions.Get(infrav1.RecentlySeenCondition).Reason == "" && host.LostCapacity() == nil && !host.FailsPreflight()
 }

@@ -43,8 +43,6 @@ var (
 	noMachine    = text("no Machine names this object in spec.infrastructureRef yet")
 	hostLost     = text("the machine no longer has its host; delete the Machine to get another")
 	earlierClaim = text("claimed by another BYOH provider, through the label " + infrav1.AttachedByoMachineLabel)
-	quarantined  = text("the agent has not reported the host clean; it returns to the pool when the agent does, " +
-		"so check that it runs and read the condition " + infrav1.NodeBootstrapSucceededCondition)
 	awaitingNode = awaitingHost("to register its Node")
 )
 
@@ -143,6 +141,14 @@ func adviseOnSoftware(vendor *accelerator.Vendor, software infrav1.GPUSoftware) 
 	return driver + " is loaded and " + vendor.Runtime + " is installed, so check the device plugin"
 }
 
+func quarantined(o *Observation) string {
+	if agent := o.agentCondition(); agent.Reason == infrav1.CleanupFailedReason && o.Alive {
+		return "the host is not clean, and its agent keeps trying: " + agent.Message
+	}
+	return "the agent has not reported the host clean; it returns to the pool when the agent does, " +
+		"so check that it runs and read the condition " + infrav1.NodeBootstrapSucceededCondition
+}
+
 func lostHardware(o *Observation) string {
 	lost := o.Host.LostCapacity()
 	var losses []string
@@ -151,6 +157,10 @@ func lostHardware(o *Observation) string {
 		losses = append(losses, fmt.Sprintf("%s of the %s %s", &has, &had, name))
 	}
 	return "the host has " + strings.Join(losses, " and ") + " that it had"
+}
+
+func preflightFailed(o *Observation) string {
+	return o.Host.Status.Conditions.Get(infrav1.PreflightPassedCondition).Message
 }
 
 func degraded(o *Observation) string {

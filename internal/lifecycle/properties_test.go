@@ -37,6 +37,9 @@ var events = []func(*world){
 	func(w *world) { w.host.Spec.Cordoned = !w.host.Spec.Cordoned },
 	func(w *world) { w.host.Status.MachineRef = nil },
 	(*world).loseCPU,
+	func(w *world) {
+		w.host.Status.Conditions.Set(infrav1.FalseCondition(infrav1.PreflightPassedCondition, "Runtime", "it is down"))
+	},
 	(*world).reconnect,
 	(*world).deleteMachine,
 	(*world).createCluster,
@@ -141,6 +144,7 @@ func (w *world) cleanUnclaimed() {
 func (w *world) repair() {
 	w.agentDown, w.cloned, w.joinsFail, w.noDevicePlugin, w.drainBlocked, w.nodeFinalizers = false, false, false, false, false, false
 	w.host.Spec.Cordoned, w.host.Status.Capacity = false, w.host.Spec.Capacity
+	w.host.Status.Conditions.Remove(infrav1.PreflightPassedCondition)
 	w.reconnect()
 	w.createCluster()
 	if w.node != nil && (w.node.DeletionTimestamp != nil || !w.hasOwnNode()) {

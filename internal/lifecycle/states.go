@@ -219,6 +219,9 @@ var unclaimed = []Rule{{
 	State: "Terminating", when: func(o *Observation) bool { return !o.Host.DeletionTimestamp.IsZero() }, hostState: infrav1.HostCordoned,
 	Wait: ForPerson, message: text("the host is being deleted, and waits for its finalizers"),
 }, {
+	State: "PreflightFailed", when: func(o *Observation) bool { return o.Host.FailsPreflight() }, hostState: infrav1.HostPreflightFailed,
+	Wait: ForPerson, Next: []State{Ready}, message: preflightFailed,
+}, {
 	State: Ready, hostState: infrav1.HostReady,
 	Wait: Settled, Next: []State{"Recording"},
 }}

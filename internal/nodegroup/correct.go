@@ -18,6 +18,7 @@ func Correct(group, stored *Group, sources Sources) Findings {
 	}
 	c.validate()
 	c.narrowSelector()
+	c.adviseOnUpgrade(sources)
 	if group.Autoscaled() {
 		c.adviseOnSize()
 		c.defaultReplicas()

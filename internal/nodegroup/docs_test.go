@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/apis/nutanix"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
@@ -21,6 +22,10 @@ func examples() map[nodegroup.Rule]nodegroup.Findings {
 	guard := func(scale nodegroup.Scale) nodegroup.Findings {
 		_, findings := nodegroup.Guard(scale, nodegroup.Supply{Held: 2})
 		return findings
+	}
+	outdated := pool("amd64")
+	outdated.NeedingKubelet = func(capacity.Node) []*infrav1.ByoHost {
+		return []*infrav1.ByoHost{host("rack1-a", nil), host("rack1-b", nil)}
 	}
 	onNutanix := on(nutanix.MachineTemplateKind)
 	return map[nodegroup.Rule]nodegroup.Findings{
@@ -70,6 +75,7 @@ func examples() map[nodegroup.Rule]nodegroup.Findings {
 
 		nodegroup.MixedShapes: create(group(bounded(nil)),
 			over(capacity.NodeCapacity{}, host("a", pairs{"nvidia.com/gpu": "1"}), host("b", pairs{"nvidia.com/gpu": "8"}))),
+		nodegroup.KubeletNotUpgraded:         update(group(nil, version("v1.33.4")), group(nil, version("v1.34.3")), outdated),
 		nodegroup.CardsUnused:                create(group(bounded(nil)), ran(group(nil), capacity.NodeCapacity{}, nil)),
 		nodegroup.UnmarkedStartupTaint:       create(group(bounded(nil), startupTaint("example.com/driver")), pool("amd64")),
 		nodegroup.AcceleratorLabelUnresolved: create(group(bounded(pairs{nodegroup.LabelsKey: "cluster-api/accelerator=a100"})), pool("amd64")),

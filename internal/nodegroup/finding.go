@@ -74,6 +74,7 @@ const (
 	MaxBelowReplicas           Rule = "MaxBelowReplicas"
 	BelowMinSize               Rule = "BelowMinSize"
 	RolloutNeedsHost           Rule = "RolloutNeedsHost"
+	KubeletNotUpgraded         Rule = "KubeletNotUpgraded"
 	ShortOfHosts               Rule = "ShortOfHosts"
 )
 

@@ -21,6 +21,8 @@ type Sources struct {
 	// Measure is capacity.OfHosts for the hosts of Byo's pool that meet the requirements. It is nil where
 	// there is no cluster to ask.
 	Measure func(required capacity.Node, configuration string) (capacity.Measurement, bool)
+	// NeedingKubelet returns the hosts of that pool whose kubelet a rollout would not upgrade. It is nil with Measure.
+	NeedingKubelet func(required capacity.Node) []*infrav1.ByoHost
 }
 
 // Requirements returns what the Node of a BYOH group must have, whichever host it is made from. That is only

@@ -21,6 +21,8 @@ func UnavailableReason(host *infrav1.ByoHost) Reason {
 		return quarantined
 	case state == infrav1.HostDegraded && !host.Spec.Cordoned:
 		return degraded
+	case state == infrav1.HostPreflightFailed, host.Releasing() && host.FailsPreflight():
+		return failsPreflight
 	case host.Spec.SetAside != nil && (host.Spec.Claim == nil || host.Releasing()):
 		return setAside
 	case state == infrav1.HostReleasing && lifecycle.Alive(host) && !host.Spec.Cordoned:

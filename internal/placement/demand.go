@@ -140,6 +140,27 @@ func (d Demand) Fits(host *infrav1.ByoHost) bool {
 	return d.selects(host) && d.shortfall(host) == available
 }
 
+// NeedsKubelet reports whether a host that fits in all else must be given the Machine's kubelet by hand.
+func (d Demand) NeedsKubelet(host *infrav1.ByoHost) bool {
+	kubelet := d.ownKubelet(host)
+	anyVersion := d
+	anyVersion.version = nil
+	return kubelet != nil && (!d.sameMinor(kubelet) || kubelet.LessThan(d.version)) && anyVersion.Fits(host)
+}
+
+// ownKubelet returns the version that the host would run whatever the Machine asks for, or nil.
+func (d Demand) ownKubelet(host *infrav1.ByoHost) *version.Version {
+	if d.version == nil || d.installs && !host.Status.SkipInstallation {
+		return nil
+	}
+	kubelet, _ := version.ParseGeneric(host.Status.KubeletVersion)
+	return kubelet
+}
+
+func (d Demand) sameMinor(kubelet *version.Version) bool {
+	return kubelet.Major() == d.version.Major() && kubelet.Minor() == d.version.Minor()
+}
+
 // Misfit says why a selected host does not fit, as in "has kubelet 1.33, not 1.34".
 func (d Demand) Misfit(host *infrav1.ByoHost) string { return d.shortfall(host).one }
 
@@ -152,12 +173,9 @@ func (d Demand) shortfall(host *infrav1.ByoHost) Reason {
 	if d.zone != "" && host.Labels[corev1.LabelTopologyZone] != d.zone {
 		return is("not in failure domain " + d.zone)
 	}
-	if d.version != nil && (host.Status.SkipInstallation || !d.installs) {
-		// Patch releases differ in nothing that a cluster relies on.
-		kubelet, err := version.ParseGeneric(host.Status.KubeletVersion)
-		if err == nil && (kubelet.Major() != d.version.Major() || kubelet.Minor() != d.version.Minor()) {
-			return has(fmt.Sprintf("kubelet %d.%d, not %d.%d", kubelet.Major(), kubelet.Minor(), d.version.Major(), d.version.Minor()))
-		}
+	// Patch releases differ in nothing that a cluster relies on.
+	if kubelet := d.ownKubelet(host); kubelet != nil && !d.sameMinor(kubelet) {
+		return has(fmt.Sprintf("kubelet %d.%d, not %d.%d", kubelet.Major(), kubelet.Minor(), d.version.Major(), d.version.Minor()))
 	}
 	for _, advertised := range d.facts {
 		// A group may name the zone of hosts that name none, but cannot give them hardware.

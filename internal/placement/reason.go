@@ -15,16 +15,17 @@ func is(state string) Reason  { return Reason{state, state} }
 func has(fault string) Reason { return Reason{"has " + fault, "have " + fault} }
 
 var (
-	available     = Reason{}
-	notSelected   = Reason{"does not match the selector", "do not match the selector"}
-	claimed       = is("claimed")
-	beingReleased = is("being released")
-	beingDeleted  = is("being deleted")
-	cordoned      = is("cordoned")
-	quarantined   = is("quarantined")
-	degraded      = is("degraded")
-	setAside      = is("set aside after a failure")
-	noHeartbeat   = has("no heartbeat")
+	available      = Reason{}
+	notSelected    = Reason{"does not match the selector", "do not match the selector"}
+	claimed        = is("claimed")
+	beingReleased  = is("being released")
+	beingDeleted   = is("being deleted")
+	cordoned       = is("cordoned")
+	quarantined    = is("quarantined")
+	degraded       = is("degraded")
+	failsPreflight = Reason{"fails its preflight", "fail their preflight"}
+	setAside       = is("set aside after a failure")
+	noHeartbeat    = has("no heartbeat")
 )
 
 // Refusal counts the hosts that were passed over, by reason.

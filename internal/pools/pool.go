@@ -38,6 +38,15 @@ func Of(index *HostIndex, template *infrav1.ByoMachineTemplate) Pool {
 	return pool
 }
 
+// OfMachine gathers the pool of one machine, which may be in no group.
+func OfMachine(index *HostIndex, byoMachine *infrav1.ByoMachine, machine clusterv1.MachineSpec) Pool {
+	template := &infrav1.ByoMachineTemplate{ObjectMeta: byoMachine.ObjectMeta}
+	template.Spec.Template.Spec = byoMachine.Spec.ByoMachineConfig
+	pool := Of(index, template)
+	pool.machine = machine
+	return pool
+}
+
 // For returns the pool as one group sees it, whose Machines also ask for a version and a failure domain.
 func (p Pool) For(group *nodegroup.Group) Pool {
 	p.machine = group.Template.Spec
@@ -46,12 +55,21 @@ func (p Pool) For(group *nodegroup.Group) Pool {
 
 // Fitting returns the hosts that placement would give to a Machine with these requirements, were they free.
 func (p Pool) Fitting(required capacity.Node) []*infrav1.ByoHost {
+	return p.where(required, placement.Demand.Fits)
+}
+
+// NeedingKubelet returns the hosts whose kubelet is not that of such a Machine, and that no installer will change.
+func (p Pool) NeedingKubelet(required capacity.Node) []*infrav1.ByoHost {
+	return p.where(required, placement.Demand.NeedsKubelet)
+}
+
+func (p Pool) where(required capacity.Node, holds func(placement.Demand, *infrav1.ByoHost) bool) []*infrav1.ByoHost {
 	demand, err := placement.NewDemand(p.config, required)
 	if err != nil {
 		return nil
 	}
 	demand = demand.For(p.machine)
-	return slices.DeleteFunc(slices.Clone(p.Hosts), func(host *infrav1.ByoHost) bool { return !demand.Fits(host) })
+	return slices.DeleteFunc(slices.Clone(p.Hosts), func(host *infrav1.ByoHost) bool { return !holds(demand, host) })
 }
 
 // Count divides the pool for a Machine with these requirements.

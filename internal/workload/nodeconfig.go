@@ -79,6 +79,22 @@ func RunsKubeProxy(ctx context.Context, cluster client.Reader) (bool, error) {
 	return daemonSet != nil, err
 }
 
+// ReplacesKubeProxy reports whether the cluster says, in Cilium's settings or kubeadm's, that it has none on purpose.
+func ReplacesKubeProxy(ctx context.Context, cluster client.Reader) (bool, error) {
+	cilium, err := first[corev1.ConfigMap](ctx, cluster, "cilium-config")
+	if err != nil || cilium != nil && slices.Contains([]string{"true", "strict"}, cilium.Data["kube-proxy-replacement"]) {
+		return err == nil, err
+	}
+	kubeadm, err := first[corev1.ConfigMap](ctx, cluster, "kubeadm-config")
+	if kubeadm == nil {
+		return false, err
+	}
+	var config struct {
+		Proxy struct{ Disabled bool } `json:"proxy"`
+	}
+	return yaml.Unmarshal([]byte(kubeadm.Data["ClusterConfiguration"]), &config) == nil && config.Proxy.Disabled, nil
+}
+
 // KubeProxyConfig returns the cluster's configuration for kube-proxy, pointed at the credential on the host.
 // It is edited as text, so that no field of any version is lost.
 func KubeProxyConfig(ctx context.Context, cluster client.Reader) ([]byte, error) {

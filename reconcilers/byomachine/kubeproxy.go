@@ -28,6 +28,9 @@ func addKubeProxy(ctx context.Context, s *claims.Step, endpoint bootstraptoken.E
 	case wanted == nil && !s.Host.Status.HasKubeProxy && (s.Host.Status.SkipInstallation || s.ByoMachine.Spec.InstallerRef == nil):
 		return nil
 	case wanted == nil:
+		if replaced, err := workload.ReplacesKubeProxy(ctx, s.Remote); err != nil || replaced {
+			return err
+		}
 		data[infrav1.JoinProxyOptionalKey] = []byte("true")
 	}
 	if theirs, err := workload.RunsKubeProxy(ctx, s.Remote); err != nil || theirs {

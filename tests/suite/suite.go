@@ -4,6 +4,7 @@ package suite
 
 import (
 	"cmp"
+	"os"
 	"testing"
 	"time"
 
@@ -34,6 +35,13 @@ func Run(t *testing.T, name string, patience Patience) {
 	klog.SetLogger(GinkgoLogr)
 	log.SetLogger(GinkgoLogr)
 	RunSpecs(t, name)
+}
+
+// SkipUnlessLong skips a spec that would take too much of CI's time.
+func SkipUnlessLong() {
+	if os.Getenv("FROMZERO_LONG") == "" {
+		Skip("it takes minutes; make e2e-vm runs it")
+	}
 }
 
 // Must returns the value of a call that is not to fail.

@@ -97,3 +97,8 @@ func AttachedByoMachine(namespace, byoMachine string) string {
 	sum := sha256.Sum256([]byte(name))
 	return fmt.Sprintf("%s-%x", name[:54], sum[:4])
 }
+
+// FailsPreflight reports whether the agent has found that the idle host could not join.
+func (h *ByoHost) FailsPreflight() bool {
+	return h.Status.Conditions.Get(PreflightPassedCondition).Status == metav1.ConditionFalse
+}

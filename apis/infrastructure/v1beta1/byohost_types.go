@@ -224,7 +224,7 @@ type ByoHostStatus struct {
 	// +optional
 	Progress ClaimProgress `json:"progress,omitzero"`
 
-	// conditions are K8sNodeBootstrapSucceeded and TrustStoreIntact, set by the agent, and AgentConnected, Available and
+	// conditions are K8sNodeBootstrapSucceeded, PreflightPassed and TrustStoreIntact, set by the agent, and AgentConnected, Available and
 	// Paused, set by the manager. The manager adds AgentUnique, RecentlySeen and Reconciled only while they are false.
 	// +optional
 	Conditions Conditions `json:"conditions,omitempty"`
@@ -233,7 +233,7 @@ type ByoHostStatus struct {
 }
 
 // HostState is a host's place in its life.
-// +kubebuilder:validation:Enum=Ready;Joining;InUse;Releasing;Quarantined;Cordoned;SetAside;Unreachable;Degraded
+// +kubebuilder:validation:Enum=Ready;Joining;InUse;Releasing;Quarantined;Cordoned;SetAside;Unreachable;Degraded;PreflightFailed
 type HostState string
 
 // The states of a host. Each is also the reason of its Available condition.
@@ -247,6 +247,8 @@ const (
 	HostSetAside    HostState = "SetAside"
 	HostUnreachable HostState = "Unreachable"
 	HostDegraded    HostState = "Degraded"
+
+	HostPreflightFailed HostState = "PreflightFailed"
 )
 
 // GPUSoftware is what a host has beside its GPUs.
@@ -365,6 +367,13 @@ const (
 	// AgentUniqueCondition is false while several agents renew the host's Lease. Otherwise it is absent.
 	AgentUniqueCondition = "AgentUnique"
 	DuplicateAgentReason = "DuplicateAgent"
+
+	// PreflightPassedCondition says whether an idle host could join. If it is false, its reason names the first
+	// check that failed.
+	PreflightPassedCondition = "PreflightPassed"
+	PassedReason             = "Passed"
+	// IgnorePreflightAnnotation lists, with commas, the checks whose failure does not count for a host.
+	IgnorePreflightAnnotation = "fromzero.cluster.x-k8s.io/ignore-preflight-errors"
 
 	// RecentlySeenCondition is false once a free host has been unreachable for so long that it no longer counts
 	// towards its pool's capacity. Otherwise it is absent.

@@ -624,7 +624,7 @@ spec:
                 type: object
               conditions:
                 description: |-
-                  conditions are K8sNodeBootstrapSucceeded and TrustStoreIntact, set by the agent, and AgentConnected, Available and
+                  conditions are K8sNodeBootstrapSucceeded, PreflightPassed and TrustStoreIntact, set by the agent, and AgentConnected, Available and
                   Paused, set by the manager. The manager adds AgentUnique, RecentlySeen and Reconciled only while they are false.
                 items:
                   description: |-
@@ -872,6 +872,7 @@ spec:
                 - SetAside
                 - Unreachable
                 - Degraded
+                - PreflightFailed
                 type: string
             type: object
         type: object

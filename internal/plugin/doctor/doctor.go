@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
+	"github.com/fromzero-dev/fromzero/internal/pools"
 )
 
 // Severity says what a finding means for a pending pod.
@@ -62,6 +63,7 @@ type checker struct {
 	*survey.Survey
 
 	options Options
+	hosts   *pools.HostIndex
 }
 
 // checks are in the order in which a pending pod meets what they look at.
@@ -95,7 +97,7 @@ func Examine(s *survey.Survey, options Options) Report {
 			report.Origins[group.ID()] = origins
 		}
 	}
-	e := checker{Survey: s, options: options}
+	e := checker{Survey: s, options: options, hosts: pools.NewHostIndex(s.Hosts)}
 	for _, check := range checks {
 		// Clusters may share an autoscaler, which is then found at fault once for each.
 		type identity struct{ object, message string }

@@ -59,6 +59,9 @@ func (e checker) checkHost(host *infrav1.ByoHost) []Finding {
 		case condition.Reason == infrav1.HeartbeatTimeoutReason:
 			findings = append(findings, it.problem(condition.Reason, condition.Message,
 				onHost(host.Name, "systemctl", "restart", "byoh-hostagent"), agentLog(host.Name)))
+		case condition.Type == infrav1.PreflightPassedCondition && host.Spec.Cordoned:
+		case condition.Type == infrav1.PreflightPassedCondition:
+			findings = append(findings, it.problem("PreflightFailed", condition.Message, onHost(host.Name, checkCommand(host)...)))
 		case condition.Reason == infrav1.TrustStoreOverwrittenReason:
 			findings = append(findings, it.problem(condition.Reason, condition.Message, onHost(host.Name, "update-ca-certificates", "--fresh")))
 		default:
@@ -66,6 +69,13 @@ func (e checker) checkHost(host *infrav1.ByoHost) []Finding {
 		}
 	}
 	return findings
+}
+
+func checkCommand(host *infrav1.ByoHost) []string {
+	if host.Status.SkipInstallation {
+		return []string{"byoh-hostagent", "check", "--skip-installation"}
+	}
+	return []string{"byoh-hostagent", "check"}
 }
 
 // checkState reports the states that no other condition of the host, or of its machine, accounts for. The manager's

@@ -13,7 +13,9 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
+	"github.com/fromzero-dev/fromzero/internal/pools"
 	"github.com/fromzero-dev/fromzero/internal/shell"
 )
 
@@ -113,7 +115,7 @@ func (e checker) explainByoMachine(it subject, m *survey.Machine, condition infr
 	commands := []string{it.kubectl("describe")}
 	switch reason := condition.Reason; {
 	case reason == infrav1.HostsUnavailableReason:
-		commands = []string{enrol(it, m.Byo.Spec.Selector)}
+		commands = e.findHost(it, pools.OfMachine(e.hosts, m.Byo, m.Spec), capacity.Node{}, m.Byo.Spec.Selector)
 	case reason == infrav1.HostLostReason && hostNamespace != m.Namespace:
 		// To delete the Machine would leave its Node running, if the host is only in another management cluster.
 		return it.problem(reason, fmt.Sprintf("its shared host %s/%s is not here; clusterctl move takes one namespace, so after a move bring that one too. "+

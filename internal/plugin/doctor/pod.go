@@ -195,7 +195,7 @@ func (e checker) obstacles(group *survey.Group) []Finding {
 		return []Finding{it.problem("AtMaxSize", fmt.Sprintf("the pod would fit, but the group is at its max of %d", bounds.Max),
 			it.kubectl("annotate", "--overwrite", fmt.Sprintf("%s=%d", nodegroup.MaxSizeKey, group.Size()+1)))}
 	case group.Pool != nil && group.Pool.Count(group.Requirements()).Free == 0:
-		return []Finding{it.problem("NoFreeHost", "the pod would fit, but there are "+e.whyNoHost(group), e.enrolFor(group))}
+		return []Finding{it.problem("NoFreeHost", "the pod would fit, but there are "+e.whyNoHost(group), e.findHostFor(group)...)}
 	}
 	return nil
 }

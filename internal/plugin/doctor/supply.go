@@ -3,7 +3,11 @@ package doctor
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/placement"
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
 	"github.com/fromzero-dev/fromzero/internal/pools"
@@ -14,7 +18,14 @@ import (
 func checkPools(e checker) []Finding {
 	var findings []Finding
 	for _, group := range e.Groups {
-		if group.Pool == nil || !group.Autoscaled() {
+		if group.Pool == nil {
+			continue
+		}
+		if outdated := group.Pool.NeedingKubelet(group.Requirements()); len(outdated) > 0 {
+			findings = append(findings, e.group(group).finding(Warning, string(nodegroup.KubeletNotUpgraded),
+				nodegroup.KubeletAdvice(outdated, group.Template.Spec.Version), e.upgradeNext(outdated)...))
+		}
+		if !group.Autoscaled() {
 			continue
 		}
 		hosts := fitting(group)
@@ -26,13 +37,13 @@ func checkPools(e checker) []Finding {
 			template := e.management().object(infrav1.ByoMachineTemplateKind, group.Sources.Byo)
 			findings = append(findings, template.problem("BadHostSelector", group.Pool.Fault.Error(), template.kubectl("edit")))
 		case len(hosts) == 0:
-			findings = append(findings, it.problem("EmptyPool", e.whyNoHost(group), e.enrolFor(group)))
+			findings = append(findings, it.problem("EmptyPool", e.whyNoHost(group), e.findHostFor(group)...))
 		case !slices.ContainsFunc(hosts, serves):
-			command := e.enrolFor(group)
+			commands := e.findHostFor(group)
 			if i := slices.IndexFunc(hosts, func(host *infrav1.ByoHost) bool { return host.Spec.Cordoned }); i >= 0 {
-				command = e.host(hosts[i]).plugin("host", "uncordon", hosts[i].Name)
+				commands = []string{e.host(hosts[i]).plugin("host", "uncordon", hosts[i].Name)}
 			}
-			findings = append(findings, it.problem("NoFreeHost", e.whyNoHost(group), command))
+			findings = append(findings, it.problem("NoFreeHost", e.whyNoHost(group), commands...))
 		}
 	}
 	return findings
@@ -44,11 +55,27 @@ func (e checker) whyNoHost(group *survey.Group) string {
 	if err != nil {
 		return err.Error()
 	}
-	return pools.NewHostIndex(e.Hosts).Refusal(group.Namespace, demand.For(group.Template.Spec))
+	return e.hosts.Refusal(group.Namespace, demand.For(group.Template.Spec))
 }
 
-func (e checker) enrolFor(group *survey.Group) string {
-	return enrol(e.group(group), group.Sources.Byo.Spec.Template.Spec.Selector)
+// findHostFor returns the commands that give a group one more host.
+func (e checker) findHostFor(group *survey.Group) []string {
+	return e.findHost(e.group(group), *group.Pool, group.Requirements(), group.Sources.Byo.Spec.Template.Spec.Selector)
+}
+
+// findHost prefers a free host that only needs a new kubelet to enrolling another.
+func (e checker) findHost(it subject, pool pools.Pool, required capacity.Node, selector *metav1.LabelSelector) []string {
+	if outdated := pool.NeedingKubelet(required); slices.ContainsFunc(outdated, placement.Free) {
+		return e.upgradeNext(outdated)
+	}
+	return []string{enrol(it, selector)}
+}
+
+// upgradeNext starts with a free host, which costs no Node.
+func (e checker) upgradeNext(outdated []*infrav1.ByoHost) []string {
+	host := outdated[max(slices.IndexFunc(outdated, placement.Free), 0)]
+	it := e.host(host)
+	return []string{it.plugin("host", "drain", host.Name), onHost(host.Name, "INSTALL-THE-NEW-KUBELET"), it.plugin("host", "uncordon", host.Name)}
 }
 
 // fitting returns the hosts that the group's Machines could be given, were they free.

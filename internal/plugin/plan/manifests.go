@@ -45,6 +45,9 @@ func (p Plan) Manifests() string {
 	}
 	for _, group := range p.Groups {
 		text.WriteString(document(infrav1.GroupVersion, infrav1.ByoMachineTemplateKind, group.Template.ObjectMeta, group.Template.Spec))
+	}
+	// With the templates applied first, admission has seen each by the time that its group comes.
+	for _, group := range p.Groups {
 		text.WriteString(document(clusterv1.GroupVersion, nodegroup.MachineDeploymentKind, group.Deployment.ObjectMeta, group.Deployment.Spec))
 	}
 	return text.String()

@@ -46,7 +46,9 @@ spec:
       - {name: gpu, exactly: {deviceClassName: gpu.nvidia.com}}
 `
 
-func autoscalerLog() string { return string(suite.Must(os.ReadFile(management.LogPath("cluster-autoscaler")))) }
+func autoscalerLog() string {
+	return string(suite.Must(os.ReadFile(management.LogPath("cluster-autoscaler"))))
+}
 
 func autoscalerVersion() *version.Version {
 	return version.MustParseGeneric(regexp.MustCompile(`Cluster Autoscaler (\d\S+)`).FindStringSubmatch(autoscalerLog())[1])

@@ -9,16 +9,13 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/kubeconfig"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/tests/fixture"
-	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
@@ -34,9 +31,13 @@ var _ = Describe("A kubeadm cluster", Ordered, func() {
 
 	BeforeAll(func(ctx context.Context) {
 		controlPlane, worker = boot(ctx, "control-plane"), boot(ctx, "worker")
-		Expect(controlPlane.LoadControlPlaneImages(ctx)).To(Succeed())
-		Expect(worker.LoadKubeProxyImage(ctx)).To(Succeed())
+		Expect(controlPlane.LoadControlPlaneImages(ctx, testhost.Version)).To(Succeed())
+		Expect(worker.LoadKubeProxyImage(ctx, testhost.Version)).To(Succeed())
 		controlPlane.write(ctx, "/root/components.yaml", "\n---\n"+testhost.KubeletConfig+"---\n"+testhost.KubeProxyConfig)
+		// The bootstrap data mounts this at etcd's folder.
+		suite.Must(controlPlane.Exec(ctx, "mkdir", "-p", "/srv/disk/lost+found", "/var/lib/etcd"))
+		controlPlane.write(ctx, "/srv/disk/backup", "precious")
+		controlPlane.write(ctx, "/etc/systemd/system/"+testhost.AgentUnit+".d/proxy.conf", "[Service]\nEnvironment=HTTP_PROXY=http://proxy.invalid\n")
 		controlPlane.enrol(ctx)
 		worker.enrol(ctx)
 	})
@@ -54,8 +55,13 @@ var _ = Describe("A kubeadm cluster", Ordered, func() {
 		suite.Must(s.Apply(ctx, suite.Must(s.Kubectl(ctx, "kustomize", "--load-restrictor=LoadRestrictionsNone", "testdata"))))
 		awaitReadyMachine(ctx, controlPlane, fixture.HaveCondition("EtcdMemberHealthy", metav1.ConditionTrue))
 		Expect(controlPlane.Exec(ctx, "ip", "-brief", "address")).To(ContainSubstring(virtualIP))
-		s.Workload = connect(ctx)
+		s.Workload = suite.Must(s.Connect(ctx))
 		suite.AwaitExampleReady(ctx, s.Lab, s.Namespace, "kubeadm-cluster.yaml")
+	})
+
+	It("runs its commands as one script would, with the agent's proxy, which stays out of the control plane's pods", func(ctx context.Context) {
+		Expect(controlPlane.Exec(ctx, "cat", "/run/probe")).To(Equal("/srv/disk /run http://proxy.invalid\n"))
+		Expect(controlPlane.Exec(ctx, "cat", "/etc/kubernetes/manifests/kube-apiserver.yaml")).NotTo(ContainSubstring("proxy.invalid"))
 	})
 
 	It("grows a worker from zero, with all that the autoscaler was promised", func(ctx context.Context) {
@@ -96,7 +102,14 @@ var _ = Describe("A kubeadm cluster", Ordered, func() {
 		Expect(s.Node(ctx, worker.Name)).Error().To(fixture.BeNotFound())
 	}
 
-	It("shrinks to zero and leaves the host as it was", scaleToZero)
+	It("shrinks to zero and leaves the host as it was, but for an edit to a file that it appended to", func(ctx context.Context) {
+		Expect(worker.Exec(ctx, "sh", "-c", "echo '# edited' >>/etc/hosts; cat /etc/hosts")).To(HaveSuffix("# appended\n# edited\n"))
+		Expect(s.Scale(ctx, group, 0)).To(Succeed())
+		worker.await(ctx, infrav1.HostReady)
+		Expect(worker.Exec(ctx, "cat", "/etc/hosts")).To(HaveSuffix(" worker\n# edited\n"))
+		suite.Must(worker.Exec(ctx, "sed", "-i", "$d", "/etc/hosts"))
+		scaleToZero(ctx)
+	})
 
 	DescribeTable("finishes a join that was cut short",
 		func(ctx context.Context, at stage, interrupt func(*host, context.Context) error) {
@@ -128,6 +141,8 @@ var _ = Describe("A kubeadm cluster", Ordered, func() {
 
 		suite.Must(s.Kubectl(ctx, "delete", "cluster", fixture.ClusterName, "--timeout=5m"))
 		worker.awaitClean(ctx)
+		controlPlane.await(ctx, infrav1.HostReady)
+		Expect(controlPlane.Exec(ctx, "sh", "-c", "ls /var/lib/etcd && umount /var/lib/etcd")).To(Equal("backup\nlost+found\n"), "the data disk has lost etcd's files alone")
 		controlPlane.awaitClean(ctx)
 		Expect(controlPlane.Exec(ctx, "ip", "-brief", "address")).NotTo(ContainSubstring(virtualIP))
 	})
@@ -139,13 +154,6 @@ func awaitReadyMachine(ctx context.Context, on *host, more ...OmegaMatcher) {
 	Eventually(ctx, s.Machines).Should(ContainElement(And(append(more,
 		HaveField("Status.NodeRef.Name", on.Name),
 		fixture.HaveCondition(clusterv1.ReadyCondition, metav1.ConditionTrue))...)))
-}
-
-// connect reaches the new cluster as its user would, by the kubeconfig that Cluster API made.
-func connect(ctx context.Context) *lab.Cluster {
-	GinkgoHelper()
-	config := suite.Must(clientcmd.RESTConfigFromKubeConfig(suite.Must(kubeconfig.FromSecret(ctx, s.Lab.Client, s.Key(fixture.ClusterName)))))
-	return &lab.Cluster{Client: suite.Must(client.NewWithWatch(config, client.Options{Scheme: lab.Scheme}))}
 }
 
 // runClientPod leaves a pod on the worker that is Ready only while it reaches the ClusterIP of the API

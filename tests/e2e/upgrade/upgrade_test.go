@@ -5,6 +5,7 @@ package upgrade_test
 import (
 	"bytes"
 	"context"
+	"regexp"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -16,6 +17,8 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab/testhost"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
+
+var hardwareLabel = regexp.MustCompile(`capacity\.infrastructure\.cluster\.x-k8s\.io/[a-z-]+=[^,"]*,`)
 
 var _ = Describe("An upgrade from the latest release", Ordered, func() {
 	var (
@@ -77,8 +80,14 @@ var _ = Describe("An upgrade from the latest release", Ordered, func() {
 			before[name] = bytes.ReplaceAll(object, []byte(`"reason":"NoAPIServer","status":"False"`), []byte(`"reason":"NoAPIServer","status":"True"`))
 		}
 		// A condition may differ for a moment, until the new manager has connected to the cluster.
-		Eventually(ctx, func() []string { return lostFields("", before, stored(ctx, s)) }).
-			WithTimeout(time.Minute).WithPolling(time.Second).MustPassRepeatedly(5).Should(BeEmpty())
+		Eventually(ctx, func() []string {
+			after := stored(ctx, s)
+			// A group's labels are a list in a string, which has gained those of its hosts' hardware.
+			for name, object := range after {
+				after[name] = hardwareLabel.ReplaceAll(object, nil)
+			}
+			return lostFields("", before, after)
+		}).WithTimeout(time.Minute).WithPolling(time.Second).MustPassRepeatedly(5).Should(BeEmpty())
 		Expect(inUse.identity(ctx)).To(Equal(running))
 	})
 

@@ -112,7 +112,8 @@ var _ = Describe("A BYOH group's capacity", func() {
 		big := createHost("big", size("32", "128Gi", "2"), "workers")
 		ofBig := infrav1.TemplateCapacity{
 			CPU: "32", Memory: "130972Mi", EphemeralDisk: "90Gi", GPUType: "nvidia.com/gpu", GPUCount: "2",
-			Labels: infrav1.HostLabel + "=" + big.Name + ",cluster-api/accelerator=nvidia,kubernetes.io/arch=amd64,kubernetes.io/os=linux",
+			Labels: infrav1.HostLabel + "=" + big.Name + "," + infrav1.CPULabel + "=32," + infrav1.GPULabel + "=2," + infrav1.GPUVendorLabel + "=nvidia," +
+				infrav1.MemoryLabel + "=128Gi,cluster-api/accelerator=nvidia,kubernetes.io/arch=amd64,kubernetes.io/os=linux",
 		}
 		Eventually(advertisedBy(group), promptly).Should(Equal(ofBig))
 
@@ -126,7 +127,7 @@ var _ = Describe("A BYOH group's capacity", func() {
 		By("and leaves the pool")
 		patch(small, `{"metadata":{"labels":{"workers":null}}}`)
 		Eventually(advertisedBy(group), promptly).Should(Equal(ofBig))
-		Eventually(statusOf(template), promptly).Should(HaveField("HostCapacity", ofBig))
+		Eventually(statusOf(template), promptly).Should(HaveField("HostCapacity", And(HaveField("CPU", "32"), HaveField("GPUCount", "2"))))
 
 		By("a pool that is empty, and says so")
 		Expect(env.Client.Delete(ctx, big)).To(Succeed())

@@ -36,15 +36,13 @@ var _ = Describe("A host that lets a Machine down", func() {
 		Eventually(ctx, s.Machines).Should(ConsistOf(HaveField("Spec.ProviderID", "byoh://"+spare.Name)))
 	}
 
-	It("is set aside with all that it lacks, and another is tried", func(ctx context.Context) {
+	It("is set aside with what it lacks for this cluster, and another is tried", func(ctx context.Context) {
 		pool(ctx, simpool.GPUHost())
-		first.BreakRuntime(errors.New("connection refused"))
 		Expect(first.WriteFile("/proc/swaps", "Filename Type Size Used Priority\n/swap.img file 1024 0 -2\n")).To(Succeed())
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
 		expectSpareUsed(ctx)
 		suite.AwaitState(ctx, s, first.Name, infrav1.HostSetAside)
-		Expect(s.Host(ctx, first.Name)).To(And(
-			setAsideFor(infrav1.JoinFailedReason, "no container runtime answers"), setAsideFor(infrav1.JoinFailedReason, "swap is on")))
+		Expect(s.Host(ctx, first.Name)).To(setAsideFor(infrav1.JoinFailedReason, "swap is on"))
 		Expect(simpool.JoinCredentials(ctx, s, first.Name)).To(BeEmpty())
 
 		By("returning to the pool when its time is up")
@@ -52,13 +50,16 @@ var _ = Describe("A host that lets a Machine down", func() {
 		suite.AwaitState(ctx, s, first.Name, infrav1.HostReady)
 	})
 
-	It("is left untouched if it is already some cluster's Node", func(ctx context.Context) {
+	It("is not claimed, and left untouched, if it is already some cluster's Node", func(ctx context.Context) {
 		pool(ctx, simpool.GPUHost())
 		Expect(first.WriteFile("/etc/kubernetes/kubelet.conf", "another cluster's")).To(Succeed())
 		before := suite.Must(first.Files())
-		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		suite.AwaitState(ctx, s, first.Name, infrav1.HostSetAside)
-		Expect(s.Host(ctx, first.Name)).To(setAsideFor(infrav1.JoinFailedReason, "may be a Node already"))
+		first.BreakRuntime(errors.New("connection refused"))
+		Eventually(ctx, s.Host).WithArguments(first.Name).Should(fixture.HaveCondition(infrav1.AvailableCondition, "False",
+			HaveField("Reason", "PreflightFailed"), HaveField("Message", ContainSubstring("may be a Node already"))))
+		Expect(s.Scale(ctx, "gpu", 2)).To(Succeed())
+		suite.AwaitState(ctx, s, spare.Name, infrav1.HostInUse)
+		Eventually(ctx, s.ByoMachines).Should(ContainElement(fixture.Wait(infrav1.HostsUnavailableReason, "1 fails its preflight")))
 		Expect(cmp.Diff(before, suite.Must(first.Files()))).To(BeEmpty())
 	})
 

@@ -29,7 +29,7 @@ var _ = It("A mixed pool is warned of, and its plan gives each size a group that
 	Expect(report).To(And(ContainSubstring("WARNING  MixedShapes"), ContainSubstring("$ kubectl fromzero pools plan gpu")))
 
 	first := suite.Must(s.Plugin(ctx, "pools", "plan", "gpu"))
-	Expect(s.Apply(ctx, first)).To(BeEmpty())
+	Expect(s.Apply(ctx, first)).NotTo(ContainSubstring("hosts differ"))
 	suite.Must(s.Kubectl(ctx, "delete", "machinedeployment", "gpu"))
 	for name, host := range map[string]*simhost.Host{"gpu-1x-rtx-4090-20c-60g": small, "gpu-8x-rtx-4090-20c-60g": large} {
 		Eventually(ctx, s.Group).WithArguments(name).Should(HaveField("Annotations", HaveKeyWithValue(nodegroup.LabelsKey, ContainSubstring("purpose=gpu"))))

@@ -44,6 +44,10 @@ var _ = DescribeTable("A host's configuration follows the workload cluster", fun
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: kubelet-config-1.34, namespace: kube-system}, data: {kubelet: "newerField: 2"}}`,
 		And(HaveKeyWithValue("/var/lib/kubelet/config.yaml", HaveSuffix(" newerField: 2")), Not(HaveKey(infrav1.KubeProxyKubeconfigFile)))),
+	Entry("with Cilium in place of kube-proxy", `{apiVersion: v1, kind: ConfigMap, metadata: {name: cilium-config, namespace: kube-system}, data: {kube-proxy-replacement: "true"}}`,
+		Not(HaveKey(infrav1.KubeProxyKubeconfigFile))),
+	Entry("with kube-proxy disabled in kubeadm", `{apiVersion: v1, kind: ConfigMap, metadata: {name: kubeadm-config, namespace: kube-system}, data: {ClusterConfiguration: "proxy: {disabled: true}"}}`,
+		Not(HaveKey(infrav1.KubeProxyKubeconfigFile))),
 	Entry("with only a DNS Service and a configuration for kube-proxy", `
 apiVersion: v1
 kind: Service

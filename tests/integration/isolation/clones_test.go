@@ -17,7 +17,7 @@ import (
 var _ = It("Two clones with one name and credential are reported, and kept out of the pool until one stops", func(ctx context.Context) {
 	s := suite.NewFixture(ctx, management, fixture.Options{NoCluster: true})
 	original := simpool.Enrol(ctx, s, 1, simhost.Options{})[0]
-	clone := simpool.NewHost(simhost.Options{Name: original.Name, CPUs: 8})
+	clone := simpool.NewHost(simhost.Options{Name: original.Name, CPUs: 2})
 	Expect(clone.WriteFile(simhost.CredentialFile, string(suite.Must(os.ReadFile(original.Path(simhost.CredentialFile)))))).To(Succeed())
 	clone.StartAgent(nil)
 	Eventually(ctx, s.Host).WithArguments(original.Name).Should(And(HaveField("Status.State", infrav1.HostQuarantined),

@@ -33,7 +33,7 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 
 	It("finds nothing wrong with a healthy cluster", func(ctx context.Context) {
 		s.expectHealthy(ctx)
-		Expect(s.plugin(ctx, "doctor", "gpu")).To(Equal(outcome{Stdout: "Examined 1 group and found no problems.\n"}))
+		Expect(s.plugin(ctx, "doctor", "gpu")).To(Equal(outcome{Stdout: "Source of its capacity: estimate\nExamined 1 group and found no problems.\n"}))
 	})
 
 	DescribeTable("names a fault, and prints the command that corrects it", func(ctx context.Context, reason string, plant []string) {

@@ -13,7 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/plugin/doctor"
 	"github.com/fromzero-dev/fromzero/tests/fixture"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/suite"
@@ -43,8 +45,8 @@ var _ = Describe("A host's life", Ordered, func() {
 
 	It("starts in the pool that it was enrolled for", func(ctx context.Context) {
 		Eventually(ctx, func() []string { return strings.Fields(s.plugin(ctx, "pools").Stdout) }).Should(Equal(strings.Fields(`
-			NAME  CLUSTER     MIN  MAX  REPLICAS  CPU  MEMORY   GPU  FREE HOSTS
-			gpu   my-cluster  0    3    0         20   61340Mi  1    1/1`)))
+			NAME  CLUSTER     MIN  MAX  REPLICAS  CPU  MEMORY   GPU  FREE HOSTS  SOURCE
+			gpu   my-cluster  0    3    0         20   61340Mi  1    1/1         estimate`)))
 		Expect(s.plugin(ctx, "pools", "-o", "yaml").Stdout).To(ContainSubstring("free: 1"))
 	})
 
@@ -107,12 +109,16 @@ var _ = Describe("A host's life", Ordered, func() {
 
 	It("is named, with the agent's words, when it cannot join", func(ctx context.Context) {
 		host.BreakRuntime(errors.New("containerd is \x1b[2Jon fire"))
+		Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("FailsPreflight()", true))
 		Expect(s.plugin(ctx, "host", "uncordon", host.Name).Status).To(BeZero())
-		suite.AwaitState(ctx, s.Fixture, host.Name, infrav1.HostSetAside)
-		aside := s.diagnose(ctx, []string{"NoFreeHost", infrav1.JoinFailedReason, infrav1.HostsUnavailableReason})[1]
+		s.diagnose(ctx, []string{"NoFreeHost", "PreflightFailed", infrav1.HostsUnavailableReason})
 		Expect(s.plugin(ctx, "doctor").Stdout).To(And(ContainSubstring("on fire"), Not(ContainSubstring("\x1b"))))
 
+		Expect(host.WriteFile("/proc/swaps", "Filename Type Size Used Priority\n/swap.img file 1024 0 -2\n")).To(Succeed())
 		host.BreakRuntime(nil)
+		suite.AwaitState(ctx, s.Fixture, host.Name, infrav1.HostSetAside)
+		aside := s.diagnose(ctx, []string{"NoFreeHost", infrav1.JoinFailedReason, infrav1.HostsUnavailableReason})[1]
+		Expect(host.WriteFile("/proc/swaps", "")).To(Succeed())
 		paste(ctx, aside.Commands[1])
 		suite.AwaitState(ctx, s.Fixture, host.Name, infrav1.HostInUse)
 	})
@@ -143,4 +149,21 @@ var _ = Describe("enrol", func() {
 		Expect(s.plugin(ctx, "enrol", file, "--overwrite", "--label", "a=b c").Stderr).To(ContainSubstring(`--label: Invalid value: "b c"`))
 		Expect(strings.Fields(s.kubectl(ctx, "get", "bootstrapkubeconfigs", "-o", "name"))).To(HaveLen(1))
 	})
+})
+
+var _ = It("An upgrade over hosts with their own kubelet is warned of, and finishes by the doctor's steps", func(ctx context.Context) {
+	s := stage{suite.NewFixture(ctx, management, fixture.Options{})}
+	host := s.withPool(ctx)
+	s.kubectl(ctx, "scale", "machinedeployment", "gpu", "--replicas=1")
+	suite.AwaitState(ctx, s.Fixture, host.Name, infrav1.HostInUse)
+	example := string(suite.Must(os.ReadFile(management.Example("gpu-pool.yaml"))))
+	Expect(s.Apply(ctx, strings.Replace(example, "v1.34.3", "v1.35.0", 1))).To(ContainSubstring("no installer upgrades kubelet on " + host.Name))
+
+	var waiting doctor.Finding
+	Eventually(ctx, s.findings).Should(ContainElement(And(HaveField("Reason", infrav1.HostsUnavailableReason), HaveField("Commands", HaveLen(3))), &waiting))
+	paste(ctx, waiting.Commands[0])
+	Expect(host.Install("kubelet", func(context.Context, system.Command) (string, error) { return "Kubernetes v1.35.0\n", nil })).To(Succeed())
+	paste(ctx, waiting.Commands[2])
+	suite.AwaitState(ctx, s.Fixture, host.Name, infrav1.HostInUse)
+	Expect(s.Machines(ctx)).To(ConsistOf(HaveField("Spec.Version", "v1.35.0")))
 })

@@ -67,7 +67,8 @@ func (l *Lab) Stop() error {
 
 // Environ is this process's environment, with what points kubectl, helm and the Tiltfile at the lab.
 func (l *Lab) Environ() []string {
-	return append(os.Environ(), "KUBECONFIG="+l.KubeconfigPath, fmt.Sprint("FROMZERO_TEST_HOST=", l.Node.PID()),
+	pid, _ := l.Node.PID() // The host has booted.
+	return append(os.Environ(), "KUBECONFIG="+l.KubeconfigPath, fmt.Sprint("FROMZERO_TEST_HOST=", pid),
 		// Tilt looks for a Docker engine as it starts. The machine's is none of the lab's business.
 		"DOCKER_HOST=unix://"+filepath.Join(l.Dir, "no-docker.sock"))
 }

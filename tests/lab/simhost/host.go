@@ -92,6 +92,7 @@ func New(dir string, options Options) (*Host, error) {
 		"/etc/systemd/system/containerd.service": "",
 		"/proc/meminfo":                          fmt.Sprintf("MemTotal: %d kB\n", memory.Value()>>10),
 		"/sys/devices/system/cpu/online":         fmt.Sprintf("0-%d\n", options.CPUs-1),
+		"/sys/fs/cgroup/cgroup.controllers":      "",
 		"/var/lib/byoh/.keep":                    "",
 	}
 	maps.Copy(files, cardFiles(options))

@@ -7,11 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
-	"strconv"
-	"time"
-
-	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
 )
 
 // Exec runs a command on the host as root and returns its stdout. An error quotes its stderr.
@@ -46,14 +41,10 @@ func (h *Host) install(ctx context.Context, path string, content io.Reader, mode
 
 func (h *Host) exec(ctx context.Context, stdin io.Reader, command ...string) (string, error) {
 	// Once the host is gone, its PID may be another process's.
-	if h.power == nil || !h.power.Running() {
+	if !h.On() {
 		return "", fmt.Errorf("%s is off", h.Name)
 	}
-	cmd := exec.CommandContext(ctx, "nsenter", append([]string{"--all", "--target", strconv.Itoa(h.pid), "--"}, command...)...)
-	cmd.Env = []string{"HOME=/root", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"}
-	cmd.Stdin = stdin
-	cmd.WaitDelay = time.Second // Cancelling kills nsenter, but its child keeps the pipes open.
-	stdout, _, err := process.Output(cmd)
+	stdout, err := h.machine.exec(ctx, h, stdin, command)
 	if err != nil {
 		return stdout, fmt.Errorf("on %s: %w", h.Name, err)
 	}

@@ -1,9 +1,8 @@
-// Package testhost boots Debian hosts with a real systemd, containerd and kubelet, each in
-// Linux namespaces of its own. It needs root and `make host-tools`.
+// Package testhost boots Debian hosts with a real systemd, containerd and kubelet. It needs root and `make host-tools`.
 //
-// Hosts keep tests from disturbing each other and the machine. They are no defence against
-// hostile code: root on a host is root on the machine's kernel. Each reports the whole
-// machine's CPUs and memory.
+// A quick host is Debian 12 in Linux namespaces of its own. That keeps tests from disturbing each other and the
+// machine, and is no defence against hostile code: root on it is root on the machine's kernel. It reports the whole
+// machine's CPUs and memory. A virtual host is Debian 13 under QEMU, with cgroup v2, modules, swap and disks.
 package testhost
 
 import (
@@ -15,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
@@ -32,8 +32,10 @@ var (
 // Options describes a host.
 type Options struct {
 	Name string
-	// PCIDevices are all that the host finds in /sys/bus/pci/devices.
+	// PCIDevices are all that a quick host finds in /sys/bus/pci/devices.
 	PCIDevices []PCIDevice
+	// Virtual asks for a virtual host, which has containerd 1.7 unless Containerd2 is set.
+	Virtual, Containerd2 bool
 }
 
 // A Host has containerd running, a CNI configuration, and kubelet and kubeadm in
@@ -42,11 +44,10 @@ type Host struct {
 	Name    string
 	Address netip.Addr
 
-	dir  string
-	port port
-	// power is the process whose child is the host's PID 1, or nil while the host is off.
-	power *process.Process
-	pid   int
+	dir     string
+	port    port
+	machine machine
+	power   atomic.Pointer[process.Process]
 }
 
 // Boot makes a new host and waits for it to finish starting. It runs until Stop.
@@ -59,7 +60,10 @@ func (n *Network) Boot(ctx context.Context, opts Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Name: opts.Name, Address: port.address().Addr(), dir: dir, port: port}
+	h := &Host{Name: opts.Name, Address: port.address().Addr(), dir: dir, port: port, machine: quick{}}
+	if opts.Virtual {
+		h.machine = &virtual{}
+	}
 	if err := h.firstBoot(ctx, opts); err != nil {
 		return nil, errors.Join(fmt.Errorf("booting %s: %w", h.Name, err), h.Stop())
 	}
@@ -70,7 +74,7 @@ func (h *Host) firstBoot(ctx context.Context, opts Options) error {
 	if err := h.provision(ctx); err != nil {
 		return err
 	}
-	if err := plant(h.path("pci"), opts.PCIDevices); err != nil {
+	if err := h.machine.prepare(ctx, h, opts); err != nil {
 		return err
 	}
 	if err := h.PowerOn(ctx); err != nil {

@@ -26,32 +26,40 @@ var (
 	imagesScript string
 )
 
+// etcdTag is the one that kubeadm of Version asks for. A cluster of PreviousVersion must name it.
+const etcdTag = "3.6.5-0"
+
 // LoadKubeProxyImage gives the host the one image that a kubeadm worker runs.
-func (h *Host) LoadKubeProxyImage(ctx context.Context) error {
-	return h.loadKubeadmImage(ctx, tools.KubeProxy)
+func (h *Host) LoadKubeProxyImage(ctx context.Context, version string) error {
+	return h.loadKubeadmImage(ctx, tools.KubeProxy, version, version)
 }
 
 // LoadControlPlaneImages gives the host all that `kubeadm init` runs but CoreDNS.
-func (h *Host) LoadControlPlaneImages(ctx context.Context) error {
-	for _, tool := range []tools.Tool{tools.Etcd, tools.APIServer, tools.ControllerManager, tools.Scheduler, tools.KubeProxy} {
-		if err := h.loadKubeadmImage(ctx, tool); err != nil {
+func (h *Host) LoadControlPlaneImages(ctx context.Context, version string) error {
+	for _, tool := range []tools.Tool{tools.APIServer, tools.ControllerManager, tools.Scheduler, tools.KubeProxy} {
+		if err := h.loadKubeadmImage(ctx, tool, version, version); err != nil {
 			return err
 		}
 	}
-	return nil
+	return h.loadKubeadmImage(ctx, tools.Etcd, version, etcdTag)
 }
 
-func (h *Host) loadKubeadmImage(ctx context.Context, tool tools.Tool) error {
-	path, err := tool.Path(ctx)
+// LoadKeepalivedImage gives a quick host the image keepalived:1, which also has socat and a shell.
+func (h *Host) LoadKeepalivedImage(ctx context.Context) error {
+	return h.makeImage(ctx, nil, "keepalived_image", ImageRepository+"/keepalived:1")
+}
+
+func (h *Host) loadKubeadmImage(ctx context.Context, tool tools.Tool, version, tag string) error {
+	path, err := program(ctx, tool, version)
 	if err != nil {
 		return err
 	}
-	program, err := os.Open(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	defer program.Close()
-	if err := h.makeImage(ctx, program, "kubeadm_image", ImageRepository, tool.Name()); err != nil {
+	defer file.Close()
+	if err := h.makeImage(ctx, file, "kubeadm_image", tool.Name(), ImageRepository+"/"+tool.Name()+":"+tag); err != nil {
 		return fmt.Errorf("making the image of %s: %w", tool.Name(), err)
 	}
 	return nil

@@ -19,6 +19,7 @@ systemctl list-unit-files --state=enabled --no-legend | awk '{print "enabled", $
 awk '{print "mount", $2}' /proc/1/mounts
 ip -o link | awk -F '[ :@]+' '{print "link", $2}'
 ip -o -4 address | awk '{print "address", $2, $4}'
+nft list tables | grep -Ev ' (filter|nat|mangle|raw)$' | sed 's/^/nft /'
 for save in iptables-save ip6tables-save; do $save | grep -E '^(-A|:[^ ]* -)' | sed 's/^/rule /; s/ \[[0-9:]*\]$//'; done
 ctr -n k8s.io containers list -q | sed 's/^/container /'
 `

@@ -51,8 +51,3 @@ func (h *Host) ImportImage(ctx context.Context, archive string) error {
 	_, err = h.exec(ctx, file, "ctr", "--namespace", "k8s.io", "images", "import", "-")
 	return err
 }
-
-// PID is the host's init as the machine sees it, for nsenter.
-func (h *Host) PID() int {
-	return h.pid
-}

@@ -15,10 +15,6 @@ metadata:
     controlplane.cluster.x-k8s.io/skip-coredns: ""
 spec:
   kubeadmConfigSpec:
-    preKubeadmCommands:
-    - ip address replace 10.210.0.5/32 dev eth0
-    # Cluster API has no field for the configuration of kubelet and kube-proxy.
-    - cat /root/components.yaml >> /run/kubeadm/kubeadm.yaml
     clusterConfiguration:
       imageRepository: lab.invalid
     initConfiguration:

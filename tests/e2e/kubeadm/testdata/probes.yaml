@@ -1,4 +1,21 @@
-# What the specs look for on a worker.
+# What the specs look for on the hosts.
+apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+kind: KubeadmControlPlane
+metadata:
+  name: control-plane
+spec:
+  kubeadmConfigSpec:
+    preKubeadmCommands:
+    - ip address replace 10.210.0.5/32 dev eth0
+    # Cluster API has no field for the configuration of kubelet and kube-proxy.
+    - cat /root/components.yaml >> /run/kubeadm/kubeadm.yaml
+    - disk=/srv/disk; cd /run
+    - mount --bind $disk /var/lib/etcd
+    - echo $disk $PWD $HTTP_PROXY >probe
+    initConfiguration:
+      nodeRegistration:
+        ignorePreflightErrors: [DirAvailable--var-lib-etcd]
+---
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate
 metadata:
@@ -15,6 +32,7 @@ spec:
       files:
       - path: /etc/probe/placeholders
         content: "{{ .DefaultNetworkInterfaceName }} {{ x }}"
+      - {path: /etc/hosts, append: true, content: "# appended\n"}
       postKubeadmCommands:
       - hostname > /run/probe
       - exit 1

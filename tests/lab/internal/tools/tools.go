@@ -35,6 +35,11 @@ var (
 	CNIPlugins = Tool{"cni-plugins", "CNI_PLUGINS", "host-tools", Cache}
 	HostRootFS = Tool{"rootfs", "HOST_ROOTFS", "host-tools", Cache}
 
+	VMRootFS   = Tool{"vm-rootfs", "VM_ROOTFS", "vm-tools", Cache}
+	GuestAgent = Tool{"tests/guestagent", "FROMZERO_GUESTAGENT", "vm-tools", bin}
+	// PreviousKubernetes is a folder of the programs of the minor version before.
+	PreviousKubernetes = Tool{"previous-kubernetes", "PREVIOUS_KUBERNETES", "upgrade-tools", Cache}
+
 	KubeadmBootstrap    = Tool{"kubeadm-bootstrap", "KUBEADM_BOOTSTRAP", "host-tools", Cache}
 	KubeadmControlPlane = Tool{"kubeadm-control-plane", "KUBEADM_CONTROL_PLANE", "host-tools", Cache}
 

@@ -26,7 +26,7 @@ END
 
 # add copies files of the host into the layer, with the libraries that they need.
 add() {
-  { printf '%s\n' "$@" && ldd "$@" | grep -oP '/\S+(?= \(0x)'; } | sort -u | xargs cp --dereference --parents -t layer
+  { printf '%s\n' "$@" && { ldd "$@" || true; } | grep -oP '/\S+(?= \(0x)'; } | sort -u | xargs cp --dereference --parents -t layer
 }
 
 add_iptables() {
@@ -37,19 +37,29 @@ add_iptables() {
   done
 }
 
-busybox_image() {
+add_busybox() {
   install -D /bin/busybox layer/bin/busybox
   chroot layer /bin/busybox --install -s /bin
+}
+
+busybox_image() {
+  add_busybox
   load lab.invalid/pause:latest "$1"
 }
 
-# kubeadm_image reads a program from stdin, and names its image as kubeadm will ask for it.
+keepalived_image() {
+  add_busybox
+  add /usr/sbin/keepalived /usr/bin/socat /etc/passwd
+  mkdir -p layer/run layer/tmp
+  load "$1"
+}
+
+# kubeadm_image reads a program from stdin.
 kubeadm_image() {
-  local repository=$1 program=$2 name
+  local program=$1 name=$2
   install -D /dev/stdin "layer/usr/local/bin/$program"
   add /usr/bin/true # For the loader and libc.
   [[ $program != kube-proxy ]] || add_iptables
-  name=$(kubeadm config images list --image-repository "$repository" --kubernetes-version "$(kubeadm version -o short)" | grep "/$program:")
   load "$name"
 }
 

@@ -1,0 +1,49 @@
+package join
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+)
+
+// Member returns the file that shows the host to be a Node of some cluster, if there is one.
+func Member(sys system.System) (string, bool) {
+	for _, file := range []string{kubeletKubeconfig, kubeletClientCert} {
+		if system.Exists(sys, file) {
+			return file, true
+		}
+	}
+	return "", false
+}
+
+// survey gathers the input of a plan.
+func survey(sys system.System, host *infrav1.ByoHost, secret map[string][]byte) (Input, error) {
+	in := Input{
+		HostName: host.Name, Mode: host.Spec.JoinMode, Claim: *host.Spec.Claim, Secret: secret,
+		Programs: map[string]string{}, RuntimeEndpoint: findRuntime(sys),
+		Has: func(path string) bool { return system.Exists(sys, strings.TrimPrefix(path, "unix://")) },
+	}
+	for _, program := range []string{"kubelet", "kubeadm", "kube-proxy"} {
+		in.Programs[program] = system.FindProgram(sys, program)
+	}
+	etcdData, _ := os.ReadDir(sys.Path(etcdFolder))
+	in.HasEtcdData = slices.ContainsFunc(etcdData, func(entry os.DirEntry) bool { return entry.Name() != "lost+found" })
+	links, err := sys.Interfaces()
+	if i := slices.IndexFunc(links, func(link infrav1.NetworkStatus) bool { return link.IsDefault }); i >= 0 {
+		in.DefaultInterface = links[i].NetworkInterfaceName
+	}
+	return in, err
+}
+
+// findRuntime looks where kubeadm does.
+func findRuntime(sys system.System) string {
+	for _, socket := range []string{"/run/crio/crio.sock", "/run/cri-dockerd.sock"} {
+		if system.Exists(sys, socket) {
+			return "unix://" + socket
+		}
+	}
+	return defaultRuntimeEndpoint
+}

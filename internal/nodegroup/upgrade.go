@@ -1,0 +1,34 @@
+package nodegroup
+
+import (
+	"fmt"
+	"strings"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+)
+
+// adviseOnUpgrade is for a change of version over hosts that bring their own kubelet. Such a rollout would replace
+// each Node with one of the same version, or remove Nodes that it has no host to replace.
+func (c *correction) adviseOnUpgrade(sources Sources) {
+	version := c.group.Template.Spec.Version
+	if c.stored == nil || sources.NeedingKubelet == nil || strings.TrimPrefix(c.stored.Template.Spec.Version, "v") == strings.TrimPrefix(version, "v") {
+		return
+	}
+	if hosts := sources.NeedingKubelet(Requirements(c.group, sources)); len(hosts) > 0 {
+		c.findings.add(KubeletNotUpgraded, Warning, "spec.template.spec.version", KubeletAdvice(hosts, version))
+	}
+}
+
+// KubeletAdvice names hosts that need a kubelet of some version, and says how to give it to them.
+func KubeletAdvice(hosts []*infrav1.ByoHost, version string) string {
+	const most = 5
+	var names []string
+	for _, host := range hosts[:min(len(hosts), most)] {
+		names = append(names, host.Name)
+	}
+	if len(hosts) > most {
+		names = append(names, fmt.Sprintf("%d more", len(hosts)-most))
+	}
+	return fmt.Sprintf("no installer upgrades kubelet on %s; one at a time, run kubectl fromzero host drain, install %s there, and uncordon it",
+		strings.Join(names, ", "), version)
+}

@@ -1,0 +1,5 @@
+resources:
+- ../../../../examples/kubeadm-cluster.yaml
+patches:
+- path: ../../kubeadm/testdata/lab.yaml
+- path: three.yaml
