@@ -73,7 +73,7 @@ linters:
     #
     #   cmd
     #   webhooks, reconcilers, hostagent, internal/{plugin,vcloud}
-    #   internal/{claims,hostaccess,pools,report,workload}
+    #   internal/{bmc,claims,hostaccess,pools,report,wol,workload}
     #   internal/{nodegroup,placement}               pure: no client
     #   internal/{capacity,lifecycle}                pure: no client
     #   internal/accelerator                         pure: no client
@@ -117,7 +117,7 @@ linters:
             - github.com/fromzero-dev/fromzero/internal/lifecycle
           deny: *pure
         gathering:
-          files: ["${base-path}/internal/{claims,hostaccess,pools,report,workload}/**", "!$test"]
+          files: ["${base-path}/internal/{bmc,claims,hostaccess,pools,report,wol,workload}/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/fromzero-dev/fromzero/apis

@@ -20,7 +20,7 @@ PLATFORMS   ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64
 BUILD_FLAGS ?= -trimpath
 
 # Each spec of these joins a host through Cluster API, at some ten seconds of CPU.
-SLOW_SUITES  := claims cleanup devices hosts installer isolation plugin
+SLOW_SUITES  := claims cleanup devices hosts installer isolation plugin power
 E2E_PACKAGES := ./tests/lab/selftest ./tests/e2e/...
 
 # The size of `make soak`.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
@@ -57,6 +58,8 @@ type agent struct {
 	tries tries
 	// failingSince is when the release in progress first failed.
 	failingSince time.Time
+	// relayed are the requests for magic packets that have been sent.
+	relayed map[string]metav1.Time
 	// reported is the ByoHost as it was last written.
 	reported    *infrav1.ByoHost
 	renewal     *enrolment.Renewal

@@ -24,6 +24,10 @@ type hostState struct {
 // describe depends on the host's disk and the ByoHost's spec, and on no condition, so it cannot oscillate.
 func (s hostState) describe(host *infrav1.ByoHost) (infrav1.ClaimProgress, infrav1.Condition) {
 	claim, id := host.Spec.Claim, host.Status.Progress.ClaimID
+	// The manager may end the claim of a host that it takes for off without a word from it, so none is begun.
+	if host.Asleep() && !host.Offered() {
+		claim = nil
+	}
 	if claim != nil {
 		id = claim.ID
 	}

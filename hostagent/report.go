@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -34,7 +35,7 @@ func (a *agent) hostChanged(ctx context.Context) bool {
 	if a.hardwareChanged(status.Capacity) {
 		return true
 	}
-	return a.idle(a.reported) && (inventory.KubeletVersion(ctx, a.system) != status.KubeletVersion ||
+	return a.idle(a.reported) && (inventory.KubeletVersion(ctx, a.system) != status.KubeletVersion || inventory.WakeOnLAN(ctx, a.system) != status.WakeOnLAN ||
 		a.preflight(ctx, a.reported).Reason != status.Conditions.Get(infrav1.PreflightPassedCondition).Reason)
 }
 
@@ -78,9 +79,13 @@ func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure e
 			status.AgentVersion, status.SkipInstallation = version.String(), a.SkipInstallation
 			status.KubeletVersion, status.HasKubeProxy = kubeletVersion, system.FindProgram(a.system, "kube-proxy") != ""
 			status.GPUSoftware = inventory.GPUSoftware(a.system)
+			if due, renewable := a.credential.RenewalTime(); renewable {
+				status.CertificateRenewAt = new(metav1.NewTime(due).Rfc3339Copy())
+			}
 			status.Conditions.Set(inventory.TrustStore(a.system))
 			if a.idle(host) {
 				status.Conditions.Set(a.preflight(ctx, host))
+				status.WakeOnLAN = inventory.WakeOnLAN(ctx, a.system)
 			} else {
 				status.Conditions.Remove(infrav1.PreflightPassedCondition)
 			}

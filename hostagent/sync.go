@@ -19,6 +19,10 @@ func (a *agent) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A neighbour that is not woken is asked for again.
+	if err := a.relayWakeRequests(ctx, host); err != nil {
+		klog.FromContext(ctx).Error(err, "Sending a magic packet")
+	}
 	renewalErr := a.renew(ctx, host)
 	if _, paused := host.Annotations[clusterv1.PausedAnnotation]; paused || errors.Is(renewalErr, errRenewed) {
 		return renewalErr
@@ -31,7 +35,7 @@ func (a *agent) sync(ctx context.Context) error {
 		// Each report would wake the other agent to overwrite it, without end.
 		return errors.Join(renewalErr, failure, errors.New("another agent uses this host's name and credential; see the condition AgentUnique"))
 	}
-	return errors.Join(renewalErr, failure, a.report(ctx, host, failure))
+	return errors.Join(renewalErr, failure, a.report(ctx, host, failure), a.shutDownIfAsked(ctx, host))
 }
 
 func (a *agent) act(ctx context.Context, host *infrav1.ByoHost) error {

@@ -27,6 +27,7 @@ func keepManagedFields(ctx context.Context, req admission.Request) admission.Res
 	before := host.DeepCopy()
 	host.Spec.EnrolmentID = cmp.Or(host.Spec.EnrolmentID, stored.Spec.EnrolmentID)
 	host.Spec.SetAside = cmp.Or(host.Spec.SetAside, stored.Spec.SetAside)
+	host.Spec.PowerState = cmp.Or(host.Spec.PowerState, stored.Spec.PowerState)
 	if host.Spec.Capacity == nil {
 		host.Spec.Capacity, host.Spec.DegradedFrom, host.Spec.Learned = stored.Spec.Capacity, stored.Spec.DegradedFrom, stored.Spec.Learned
 	}

@@ -14,6 +14,8 @@ nodeSelector: {}
 # The control plane's nodes are the ones that no autoscaler takes away.
 tolerations:
 - {key: node-role.kubernetes.io/control-plane, effect: NoSchedule}
+# The networks in which the manager may reach BMCs, such as [192.0.2.0/24]. With none, no host is switched off.
+bmcNetworks: []
 # More flags for the manager, such as --manual-csr-approval.
 extraArgs: []
 

@@ -88,9 +88,9 @@ func (o poolsOptions) table(pools []doctor.Pool) string {
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	row("NAMESPACE", "NAME", "CLUSTER", "MIN", "MAX", "REPLICAS", "CPU", "MEMORY", "GPU", "FREE HOSTS", "SOURCE")
+	row("NAMESPACE", "NAME", "CLUSTER", "MIN", "MAX", "REPLICAS", "CPU", "MEMORY", "GPU", "FREE HOSTS", "ON/OFF", "SOURCE")
 	for _, pool := range pools {
-		name, least, most, hosts := pool.Name, blank, blank, blank
+		name, least, most, hosts, power := pool.Name, blank, blank, blank, blank
 		if pool.Kind != nodegroup.MachineDeploymentKind {
 			name = strings.ToLower(pool.Kind) + "/" + name
 		}
@@ -101,9 +101,10 @@ func (o poolsOptions) table(pools []doctor.Pool) string {
 		}
 		if pool.Hosts != nil {
 			hosts = fmt.Sprintf("%d/%d", pool.Hosts.Free, pool.Hosts.Matching)
+			power = fmt.Sprintf("%d/%d", pool.Hosts.Matching-pool.Hosts.Off, pool.Hosts.Off)
 		}
 		row(pool.Namespace, name, pool.Cluster, least, most, fmt.Sprint(pool.Replicas),
-			amount(pool.Node, corev1.ResourceCPU), amount(pool.Node, corev1.ResourceMemory), devices(pool.Node), hosts, cmp.Or(pool.Origins.String(), blank))
+			amount(pool.Node, corev1.ResourceCPU), amount(pool.Node, corev1.ResourceMemory), devices(pool.Node), hosts, power, cmp.Or(pool.Origins.String(), blank))
 	}
 	_ = table.Flush() // A strings.Builder takes every write.
 	return text.String()

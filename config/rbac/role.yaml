@@ -145,6 +145,7 @@ rules:
   - byohosts/status
   - byomachines/status
   - byomachinetemplates/status
+  - byopowerpolicies/status
   - k8sinstallerconfigs/status
   - nutanixmachinetemplates/status
   verbs:
@@ -153,6 +154,7 @@ rules:
   - infrastructure.cluster.x-k8s.io
   resources:
   - byocontrolplanes
+  - byopowerpolicies
   - nutanixmachinetemplates
   verbs:
   - get

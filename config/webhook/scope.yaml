@@ -29,7 +29,8 @@ webhooks:
     expression: >-
       oldObject.?spec.?enrolmentID.hasValue() && !object.?spec.?enrolmentID.hasValue() ||
       oldObject.?spec.?claim.hasValue() && !object.?spec.?claim.hasValue() &&
-      !(has(oldObject.spec.claim.releasingSince) && oldObject.?status.?progress.?phase.orValue('') == 'Released')
+      !(has(oldObject.spec.claim.releasingSince) &&
+      (oldObject.?status.?progress.?phase.orValue('') == 'Released' || has(oldObject.spec.powerState) && !has(oldObject.spec.claim.joiningSince)))
 - name: owners.byomachinetemplate.fromzero.cluster.x-k8s.io
   namespaceSelector:
     matchExpressions:

@@ -2,10 +2,12 @@ package system
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/wol"
 )
 
 // Linux is the machine that this process runs on.
@@ -74,4 +77,9 @@ func (Linux) Interfaces() ([]infrav1.NetworkStatus, error) {
 		networks = append(networks, network)
 	}
 	return networks, nil
+}
+
+// Wake implements Waker.
+func (Linux) Wake(ctx context.Context, mac string) error {
+	return wol.Send(ctx, mac, netip.AddrPortFrom(netip.AddrFrom4([4]byte{255, 255, 255, 255}), wol.Port))
 }

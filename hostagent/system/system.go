@@ -38,6 +38,12 @@ type System interface {
 	RemovePods(ctx context.Context, endpoint string) error
 }
 
+// A Waker is a System that can wake its neighbours.
+type Waker interface {
+	// Wake broadcasts a magic packet on the network of the default route.
+	Wake(ctx context.Context, mac string) error
+}
+
 // UnitState is what systemd knows of a unit.
 type UnitState struct {
 	Exists  bool

@@ -29,12 +29,20 @@ const (
 	RemoveFinalizer     Action = "RemoveFinalizer"
 	FreeHost            Action = "FreeHost"
 	ClearSetAside       Action = "ClearSetAside"
+
+	// These are the power reconciler's.
+	BeginPowerOff Action = "BeginPowerOff"
+	ShutDown      Action = "ShutDown"
+	ForceOff      Action = "ForceOff"
+	BeginPowerOn  Action = "BeginPowerOn"
+	PowerOn       Action = "PowerOn"
+	RecordPowerOn Action = "RecordPowerOn"
 )
 
 // Irreversible reports whether the action cannot be undone, and so must not rest on a cache.
 func (a Action) Irreversible() bool {
 	switch a {
-	case SetHostAside, DrainAndRelease, Release, ReleaseEarlierClaim, DeleteNode, RemoveFinalizer, FreeHost:
+	case SetHostAside, DrainAndRelease, Release, ReleaseEarlierClaim, DeleteNode, RemoveFinalizer, FreeHost, ShutDown, ForceOff:
 		return true
 	default:
 		return false

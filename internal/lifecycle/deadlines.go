@@ -17,6 +17,11 @@ type Timeouts struct {
 	Settle time.Duration
 	// Absence is how long an unreachable host still counts towards its pool's capacity.
 	Absence time.Duration
+	// Shutdown is how long a host has before its power is cut, Wake how long it has to send a heartbeat once it is
+	// switched on, and MinOn how long it then stays on.
+	Shutdown, Wake, MinOn time.Duration
+	// Heartbeat is how long one keeps a host alive.
+	Heartbeat time.Duration
 }
 
 func (o *Observation) past(deadline time.Time) bool {
@@ -78,11 +83,11 @@ func (o *Observation) deadline(start time.Time, limit time.Duration) time.Time {
 	return o.resumed(o.resumed(start, o.ManagerSince), o.unpausedAt()).Add(limit)
 }
 
-// resumed moves the start of a wait to the end of an outage, if the claim lived through that outage.
+// resumed moves the start of a wait to the end of an outage, unless the claim is from after it.
 func (o *Observation) resumed(start, outageEnd time.Time) time.Time {
-	claimedAt := o.Host.Spec.Claim.ClaimedAt
+	claim := o.Host.Spec.Claim
 	// The API keeps whole seconds.
-	if outageEnd.After(start) && (claimedAt == nil || claimedAt.Time.Before(outageEnd.Truncate(time.Second))) {
+	if outageEnd.After(start) && (claim == nil || timeOf(claim.ClaimedAt).Before(outageEnd.Truncate(time.Second))) {
 		return outageEnd
 	}
 	return start

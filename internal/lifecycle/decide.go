@@ -52,7 +52,7 @@ type Decision struct {
 	State  State
 	Action Action
 	Wait   Wait
-	// Deadline is set for UntilDeadline.
+	// Deadline is set for UntilDeadline, and for a settled state that time may end.
 	Deadline time.Time
 	// Paused is true if the action is withheld for a pause.
 	Paused bool
@@ -72,24 +72,34 @@ func Decide(o *Observation) Decision {
 	} else {
 		rule = hostRule(o)
 	}
-	d := Decision{State: rule.State, Action: rule.Action, Wait: rule.Wait, Reason: rule.reason}
-	if rule.message != nil {
-		d.Message = rule.message(o)
-	}
-	if rule.deadline != nil {
-		d.Deadline = rule.deadline(o)
-	}
-	if d.Paused = o.withholdsAction(); d.Paused {
-		d.Action, d.Wait, d.Deadline = NoAction, ForPerson, time.Time{}
-	}
-	if d.Wait == UntilDeadline && d.Deadline.IsZero() {
-		d.Wait = ForPerson
-	}
+	d := rule.decide(o, o.withholdsAction())
 	if o.Host != nil {
 		d.HostState = rule.shownAs(o)
 		d.HostMessage = hostMessage(o, d)
 	}
 	return d
+}
+
+func (r *Rule) decide(o *Observation, paused bool) Decision {
+	d := Decision{State: r.State, Action: r.Action, Wait: r.Wait, Reason: r.reason, Paused: paused}
+	if r.message != nil {
+		d.Message = r.message(o)
+	}
+	if r.deadline != nil {
+		d.Deadline = r.deadline(o)
+	}
+	if paused {
+		d.Action, d.Wait, d.Deadline = NoAction, ForPerson, time.Time{}
+	}
+	if d.Wait == UntilDeadline && d.Deadline.IsZero() {
+		d.Wait = ForPerson
+	}
+	return d
+}
+
+// Free reports whether a host in a state can be claimed. One that the manager has switched off can.
+func Free(host *infrav1.ByoHost, state infrav1.HostState) bool {
+	return state == infrav1.HostReady || host.Spec.Claim == nil && host.Asleep() && state == infrav1.HostState(host.Spec.PowerState.Phase)
 }
 
 // Recorded is the observation of those who do not time heartbeats: they take the leader's word from the status.
@@ -117,7 +127,7 @@ type Section struct {
 
 // Table returns every row.
 func Table() []Section {
-	return []Section{{"No claim", unclaimed}, {"Claimed", claimed}, {"Releasing", releasing}, {"A machine with no host", withoutHost}}
+	return []Section{{"No claim", unclaimed}, {"Claimed", claimed}, {"Releasing", releasing}, {"A machine with no host", withoutHost}, {"Power", power}}
 }
 
 func hostRule(o *Observation) *Rule {
@@ -142,6 +152,8 @@ func (r *Rule) shownAs(o *Observation) infrav1.HostState {
 		return infrav1.HostQuarantined
 	case o.Host.Releasing():
 		return infrav1.HostReleasing
+	case o.Host.Asleep():
+		return infrav1.HostPoweringOn
 	case !o.Alive:
 		return infrav1.HostUnreachable
 	case o.Host.Spec.Claim.Joined:

@@ -27,7 +27,7 @@ func hostMessage(o *Observation, d Decision) string {
 	switch {
 	case d.HostState == infrav1.HostQuarantined && o.Host.Releasing():
 		return quarantined(o)
-	case d.HostState == infrav1.HostUnreachable:
+	case d.HostState == infrav1.HostUnreachable && !o.Host.Asleep():
 		return NoHeartbeat
 	case o.Held() && !o.Host.Releasing():
 		return "claimed by Machine " + o.Host.Spec.Claim.Machine

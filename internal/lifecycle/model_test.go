@@ -15,7 +15,10 @@ import (
 
 const namespace, hostName, machineName = "a", "host", "machine"
 
-var timeouts = lifecycle.Timeouts{Join: 10 * time.Minute, GPU: 15 * time.Minute, Cleanup: 5 * time.Minute, Settle: 30 * time.Second, Absence: time.Hour}
+var timeouts = lifecycle.Timeouts{
+	Join: 10 * time.Minute, GPU: 15 * time.Minute, Cleanup: 5 * time.Minute, Settle: 30 * time.Second, Absence: time.Hour,
+	Shutdown: 3 * time.Minute, Wake: 7 * time.Minute, MinOn: time.Minute, Heartbeat: time.Minute,
+}
 
 // A world is one host, one machine and one cluster, with what the reconcilers, the agent and Cluster API do to them.
 type world struct {
@@ -33,6 +36,8 @@ type world struct {
 	agentDown, cloned, clusterDown, joinsFail    bool
 	noDevicePlugin, drainBlocked, nodeFinalizers bool
 	claims                                       int
+
+	powerSupply
 }
 
 func newWorld() *world {
@@ -82,7 +87,7 @@ func (w *world) hasOwnNode() bool { return w.node != nil && w.node.Spec.Provider
 
 func (w *world) observe() *lifecycle.Observation {
 	o := &lifecycle.Observation{
-		Host: w.host, Alive: !w.agentDown, Duplicated: w.cloned, ByoMachine: w.byoMachine, Machine: w.machine, Cluster: w.cluster,
+		Host: w.host, Alive: !w.agentDown && !w.off, Policy: w.policy, Duplicated: w.cloned, ByoMachine: w.byoMachine, Machine: w.machine, Cluster: w.cluster,
 		Now: w.now, ManagerSince: w.managerSince, WorkloadSince: w.clusterSince, Timeouts: timeouts,
 	}
 	if w.cluster != nil && w.clusterDown {
@@ -179,7 +184,7 @@ func (w *world) act(o *lifecycle.Observation, d lifecycle.Decision) {
 	switch d.Action {
 	case lifecycle.NoAction, lifecycle.ReconcileNode, lifecycle.RevokeCredentials:
 	case lifecycle.ClaimHost:
-		if lifecycle.HostStateOf(w.host) == infrav1.HostReady && !w.cloned {
+		if lifecycle.Free(w.host, lifecycle.HostStateOf(w.host)) && !w.cloned {
 			w.claim(w.choose()).AwaitsGPUs = w.noDevicePlugin
 		}
 	case lifecycle.CancelClaim:
@@ -225,6 +230,8 @@ func (w *world) act(o *lifecycle.Observation, d lifecycle.Decision) {
 		}
 	case lifecycle.ClearSetAside:
 		w.host.Spec.SetAside = nil
+	default:
+		w.actOnPower(d.Action)
 	}
 }
 
@@ -232,7 +239,7 @@ func (w *world) act(o *lifecycle.Observation, d lifecycle.Decision) {
 func (w *world) runAgent() {
 	claim, progress := w.host.Spec.Claim, &w.host.Status.Progress
 	switch {
-	case w.agentDown || claim == nil:
+	case w.agentDown || w.off || claim == nil || w.host.Asleep() && !w.host.Offered():
 	case w.host.Releasing() && w.dirty:
 		w.dirty = false
 	case w.host.Releasing():
@@ -253,7 +260,7 @@ func (w *world) runAgent() {
 // runKubelet registers the Node once for each start, as the real one does.
 func (w *world) runKubelet() {
 	switch {
-	case w.clusterDown:
+	case w.clusterDown || w.off:
 	case !w.dirty:
 		w.registered = false
 	case !w.joinsFail && w.node == nil && !w.registered:
@@ -275,6 +282,8 @@ func (w *world) runClusterAPI() {
 func (w *world) runAll() {
 	w.reconcileMachine()
 	w.reconcileHost()
+	w.reconcilePower()
+	w.runBMC()
 	w.runAgent()
 	w.runKubelet()
 	w.runClusterAPI()

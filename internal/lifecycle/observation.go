@@ -33,6 +33,9 @@ type Observation struct {
 	// NodeOfOtherMachine is true if that name belongs, in this cluster, to a host of another namespace.
 	NodeOfOtherMachine bool
 
+	// Policy is nil for a host that no power policy selects. Only DecidePower reads it.
+	Policy *PowerPolicy
+
 	Now time.Time
 	// ManagerSince is when this manager began to lead, and WorkloadSince when the cluster last came back.
 	ManagerSince, WorkloadSince time.Time
@@ -141,6 +144,9 @@ func (o *Observation) agentCondition() infrav1.Condition {
 	return o.Host.Status.Conditions.Get(infrav1.NodeBootstrapSucceededCondition)
 }
 
+// dark is true of a host that has gone silent by itself.
+func (o *Observation) dark() bool { return !o.Alive && !o.Host.Asleep() }
+
 func (o *Observation) degraded() bool { return o.Host.LostCapacity() != nil }
 
 // needsDrain is true where Cluster API does not drain: in a Cluster with no control plane, and for a ByoMachine
@@ -153,9 +159,10 @@ func (o *Observation) needsDrain() bool {
 	return !excluded && (!o.Cluster.Spec.ControlPlaneRef.IsDefined() || o.Machine.DeletionTimestamp.IsZero())
 }
 
-// cleaned does not believe either of two agents, since the other's machine may still be a Node.
+// cleaned does not believe either of two agents, since the other's machine may still be a Node. A host that has slept
+// through its claim has nothing to clean.
 func (o *Observation) cleaned() bool {
-	return o.Host.ClaimPhase() == infrav1.ClaimReleased && !o.Duplicated
+	return o.Host.ClaimPhase() == infrav1.ClaimReleased && !o.Duplicated || o.Host.Asleep() && !o.Host.Offered()
 }
 
 func (o *Observation) machineRemains() bool { return o.Machine != nil && o.ByoMachine == nil }

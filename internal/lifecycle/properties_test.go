@@ -19,6 +19,7 @@ import (
 // progress is what happens by itself.
 var progress = []func(*world){
 	(*world).reconcileMachine, (*world).reconcileHost, (*world).runAgent, (*world).runKubelet, (*world).runClusterAPI,
+	(*world).reconcilePower, (*world).runBMC,
 }
 
 // events are what people do, and what goes wrong.
@@ -37,6 +38,11 @@ var events = []func(*world){
 	func(w *world) { w.host.Spec.Cordoned = !w.host.Spec.Cordoned },
 	func(w *world) { w.host.Status.MachineRef = nil },
 	(*world).loseCPU,
+	(*world).allowPowerOff,
+	func(w *world) { w.policy = nil },
+	func(w *world) { w.now = w.now.Add(20 * time.Second) },
+	func(w *world) { w.bmcDrops = !w.bmcDrops },
+	func(w *world) { w.bmcLies = !w.bmcLies },
 	func(w *world) {
 		w.host.Status.Conditions.Set(infrav1.FalseCondition(infrav1.PreflightPassedCondition, "Runtime", "it is down"))
 	},
@@ -74,7 +80,7 @@ var events = []func(*world){
 		}
 	}),
 	// The host is deleted, cleaned by hand and enrolled again.
-	withMachine(func(w *world) { w.host, w.dirty, w.node = newWorld().host, false, nil }),
+	withMachine(func(w *world) { w.host, w.dirty, w.node, w.powerSupply = newWorld().host, false, nil, powerSupply{} }),
 }
 
 func withMachine(event func(*world)) func(*world) {
@@ -91,6 +97,9 @@ var starts = []func(*world) (later func()){
 	func(w *world) func() { w.createMachine(); return func() {} },
 	func(w *world) func() { w.noDevicePlugin = true; w.join(); return func() {} },
 	func(w *world) func() { w.createMachine(); w.registerNode(); return func() {} },
+	func(w *world) func() { w.allowPowerOff(); w.settle(); w.now = w.now.Add(time.Hour); return func() {} },
+	func(w *world) func() { w.sleep(); return func() {} },
+	func(w *world) func() { w.sleep(); return w.createMachine },
 	func(w *world) func() { w.createMachine(); return restoreLater(&w.machine) },
 	func(w *world) func() { w.createMachine(); return restoreLater(&w.cluster) },
 	func(w *world) func() { w.join(); return restoreLater(&w.machine) },
@@ -145,6 +154,7 @@ func (w *world) repair() {
 	w.agentDown, w.cloned, w.joinsFail, w.noDevicePlugin, w.drainBlocked, w.nodeFinalizers = false, false, false, false, false, false
 	w.host.Spec.Cordoned, w.host.Status.Capacity = false, w.host.Spec.Capacity
 	w.host.Status.Conditions.Remove(infrav1.PreflightPassedCondition)
+	w.repairPower()
 	w.reconnect()
 	w.createCluster()
 	if w.node != nil && (w.node.DeletionTimestamp != nil || !w.hasOwnNode()) {
@@ -155,9 +165,9 @@ func (w *world) repair() {
 	}
 }
 
-// decisions are the host's, and the machine's if there is one.
+// decisions are the host's, its power's, and the machine's if there is one.
 func (w *world) decisions() []lifecycle.Decision {
-	all := []lifecycle.Decision{lifecycle.Decide(w.observeHost())}
+	all := []lifecycle.Decision{lifecycle.Decide(w.observeHost()), lifecycle.DecidePower(w.observeHost())}
 	if w.byoMachine != nil {
 		all = append(all, lifecycle.Decide(w.observeMachine()))
 	}
@@ -173,7 +183,7 @@ func play(seed uint64, step func(*world)) *world {
 	for range 2 + random.IntN(8) {
 		chosen = append(chosen, events[random.IntN(len(events))])
 	}
-	for i := range 60 {
+	for i := range 80 {
 		step(w)
 		switch {
 		case i == 3:
@@ -210,6 +220,10 @@ var _ = Describe("In any history", func() {
 
 	It("no host is Ready while its disk is dirty", func() {
 		always(func(w *world, d lifecycle.Decision) bool { return d.State != lifecycle.Ready || !w.dirty })
+	})
+
+	It("no host loses its power while its disk is dirty, although commands arrive late and BMCs lie", func() {
+		always(func(w *world, _ lifecycle.Decision) bool { return !w.off || !w.dirty })
 	})
 
 	It("no host is freed while its Node remains, or a Machine that may yet delete its next one", func() {
@@ -265,7 +279,7 @@ var _ = Describe("In any history", func() {
 				w.settle()
 				w.now = w.now.Add(2 * time.Hour)
 			}
-			Expect(w.decisions()).To(ConsistOf(HaveField("State", lifecycle.Ready)), "seed %d", seed)
+			Expect(w.decisions()).To(HaveExactElements(HaveField("State", lifecycle.Ready), HaveField("State", lifecycle.State("On"))), "seed %d", seed)
 		}
 	})
 })

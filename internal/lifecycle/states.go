@@ -4,12 +4,14 @@ import infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 
 // The states that other packages ask for.
 const (
-	// Ready is the one state in which a host can be claimed.
+	// Ready is that of a free host that is on.
 	Ready State = "Ready"
 	// ClaimantMissing is that of a claimed host whose ByoMachine has never been seen.
 	ClaimantMissing State = "ClaimantMissing"
 	// LongUnreachable is that of a free host that no longer counts towards its pool's capacity.
 	LongUnreachable State = "LongUnreachable"
+	// WakeOverdue is that of a host that was switched on, and has not been heard from in time.
+	WakeOverdue State = "WakeOverdue"
 )
 
 // A claim's life reads from top to bottom: a machine looks for a host, the host joins, it is released, and it is
@@ -106,6 +108,14 @@ var claimed = []Rule{{
 	State: "InUse", when: func(o *Observation) bool { return o.Host.Spec.Claim.Joined },
 	Action: ReconcileNode, Wait: Settled, Next: []State{"Draining", "Deleted", "Abandoned"}, reason: infrav1.ReadyReason,
 }, {
+	State: "DidNotWake", when: func(o *Observation) bool { return o.cannotWake() || o.past(o.wakeDeadline()) },
+	Action: SetHostAside, Next: []State{"Withdrawing"}, reason: infrav1.CannotWakeReason, message: cannotWake,
+}, {
+	// Before its deadline begins, the host waits for its turn to be switched on.
+	State: "AwaitingPower", when: func(o *Observation) bool { return o.Host.Asleep() },
+	Wait: UntilDeadline, deadline: (*Observation).wakeDeadline, Next: []State{"Offering", "DidNotWake"},
+	reason: infrav1.WaitingForNodeReason, message: func(o *Observation) string { return "waiting for host " + o.Host.Name + " to be switched on" },
+}, {
 	State: "JoinFailed", when: func(o *Observation) bool { return o.Host.ClaimPhase() == infrav1.ClaimFailed },
 	Action: SetHostAside, Next: []State{"Withdrawing"}, reason: infrav1.JoinFailedReason, message: agentMessage,
 }, {
@@ -201,10 +211,10 @@ var unclaimed = []Rule{{
 	State: "SetAsideOver", when: func(o *Observation) bool { return o.past(o.setAsideDeadline()) }, hostState: infrav1.HostSetAside,
 	Action: ClearSetAside, Next: []State{Ready}, message: setAside,
 }, {
-	State: LongUnreachable, when: func(o *Observation) bool { return !o.Alive && o.past(o.absenceDeadline()) }, hostState: infrav1.HostUnreachable,
+	State: LongUnreachable, when: func(o *Observation) bool { return o.dark() && o.past(o.absenceDeadline()) }, hostState: infrav1.HostUnreachable,
 	Wait: ForPerson, Next: []State{Ready}, message: text(NoHeartbeat),
 }, {
-	State: "Unreachable", when: func(o *Observation) bool { return !o.Alive }, hostState: infrav1.HostUnreachable,
+	State: "Unreachable", when: (*Observation).dark, hostState: infrav1.HostUnreachable,
 	Wait: UntilDeadline, deadline: (*Observation).absenceDeadline, Next: []State{Ready, LongUnreachable}, message: text(NoHeartbeat),
 }, {
 	State: "Degraded", when: (*Observation).degraded, hostState: infrav1.HostDegraded,
@@ -222,6 +232,19 @@ var unclaimed = []Rule{{
 	State: "PreflightFailed", when: func(o *Observation) bool { return o.Host.FailsPreflight() }, hostState: infrav1.HostPreflightFailed,
 	Wait: ForPerson, Next: []State{Ready}, message: preflightFailed,
 }, {
+	State: "CannotWake", when: (*Observation).cannotWake, hostState: infrav1.HostUnreachable,
+	Wait: ForPerson, Next: []State{Ready}, message: cannotWake,
+}, {
+	// What ends these three is in the section on power.
+	State: "PoweringOff", when: func(o *Observation) bool { return o.in(infrav1.PoweringOff) }, hostState: infrav1.HostPoweringOff,
+	Wait: Settled, Next: []State{"PoweredOff", "PoweringOn"},
+}, {
+	State: "PoweredOff", when: func(o *Observation) bool { return o.in(infrav1.PoweredOff) }, hostState: infrav1.HostPoweredOff,
+	Wait: Settled, Next: []State{"PoweringOn", "Recording"},
+}, {
+	State: "PoweringOn", when: func(o *Observation) bool { return o.in(infrav1.PoweringOn) }, hostState: infrav1.HostPoweringOn,
+	Wait: Settled, Next: []State{Ready, "CannotWake"},
+}, {
 	State: Ready, hostState: infrav1.HostReady,
-	Wait: Settled, Next: []State{"Recording"},
+	Wait: Settled, Next: []State{"Recording", "PoweringOff"},
 }}

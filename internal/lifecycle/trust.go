@@ -60,7 +60,7 @@ func (o *Observation) MayReachCluster() bool {
 func (o *Observation) Pending() bool {
 	host, machine := o.Candidate, o.ByoMachine
 	return host != nil && Names(machine, host) && MayClaim(machine.Namespace, host) && machine.Spec.ProviderID == "" &&
-		HostStateOf(host) == infrav1.HostReady
+		Free(host, HostStateOf(host))
 }
 
 func (o *Observation) adopting() bool {

@@ -6,7 +6,12 @@ import (
 )
 
 // Free reports whether the host can be claimed now, by a machine that it fits.
-func Free(host *infrav1.ByoHost) bool { return lifecycle.HostStateOf(host) == infrav1.HostReady }
+func Free(host *infrav1.ByoHost) bool { return lifecycle.Free(host, lifecycle.HostStateOf(host)) }
+
+// Off reports whether the manager has switched the host off, or is doing so.
+func Off(host *infrav1.ByoHost) bool {
+	return host.Asleep() && host.Spec.PowerState.Phase != infrav1.PoweringOn
+}
 
 // Returning reports whether the host is being released and will be free as soon as that ends.
 func Returning(host *infrav1.ByoHost) bool { return UnavailableReason(host) == beingReleased }
@@ -15,7 +20,7 @@ func Returning(host *infrav1.ByoHost) bool { return UnavailableReason(host) == b
 // a person has to undo is named before a missing heartbeat, which it usually explains.
 func UnavailableReason(host *infrav1.ByoHost) Reason {
 	switch state := lifecycle.HostStateOf(host); {
-	case state == infrav1.HostReady:
+	case lifecycle.Free(host, state):
 		return available
 	case state == infrav1.HostQuarantined:
 		return quarantined
@@ -25,7 +30,7 @@ func UnavailableReason(host *infrav1.ByoHost) Reason {
 		return failsPreflight
 	case host.Spec.SetAside != nil && (host.Spec.Claim == nil || host.Releasing()):
 		return setAside
-	case state == infrav1.HostReleasing && lifecycle.Alive(host) && !host.Spec.Cordoned:
+	case state == infrav1.HostReleasing && (lifecycle.Alive(host) || host.Asleep()) && !host.Spec.Cordoned:
 		return beingReleased
 	case host.Spec.Claim != nil, state == infrav1.HostInUse:
 		return claimed
@@ -33,6 +38,8 @@ func UnavailableReason(host *infrav1.ByoHost) Reason {
 		return beingDeleted
 	case host.Spec.Cordoned:
 		return cordoned
+	case host.Asleep():
+		return cannotWake
 	}
 	return noHeartbeat
 }

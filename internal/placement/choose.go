@@ -3,6 +3,7 @@ package placement
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -49,8 +50,50 @@ func Compare(a, b *infrav1.ByoHost) int {
 		cmp.Compare(accelerator.Count(a.Resources()), accelerator.Count(b.Resources())),
 		cmp.Compare(doubt(a), doubt(b)),
 		size(corev1.ResourceCPU),
+		// Hosts of one model differ by a few MiB, which is not worth a boot.
+		cmp.Compare(gibibytes(a), gibibytes(b)),
+		cmp.Compare(Sleepiness(a), Sleepiness(b)),
 		size(corev1.ResourceMemory),
 		cmp.Compare(a.Name, b.Name),
 		cmp.Compare(a.Namespace, b.Namespace),
 	)
+}
+
+func gibibytes(host *infrav1.ByoHost) int64 {
+	memory := host.Resources()[corev1.ResourceMemory]
+	return (memory.Value() + 1<<30 - 1) >> 30
+}
+
+// Sleepiness orders hosts by how long they would take to be on.
+func Sleepiness(host *infrav1.ByoHost) int {
+	if !host.Asleep() {
+		return 0
+	}
+	return 1 + slices.Index([]infrav1.PowerPhase{infrav1.PoweringOn, infrav1.PoweredOff, infrav1.PoweringOff}, host.Spec.PowerState.Phase)
+}
+
+// Spares names, in order, the free hosts to keep on: those that are on already, and then those that a claim would take first.
+func Spares(hosts []*infrav1.ByoHost, count int) []string {
+	if count == 0 {
+		return nil
+	}
+	before := func(a, b *infrav1.ByoHost) int {
+		if order := cmp.Compare(Sleepiness(a), Sleepiness(b)); order != 0 {
+			return order
+		}
+		return Compare(a, b)
+	}
+	// A fleet is large and its spares are few, so it is not sorted.
+	var best []*infrav1.ByoHost
+	for _, host := range hosts {
+		if at, _ := slices.BinarySearchFunc(best, host, before); at < count && Free(host) {
+			best = slices.Insert(best, at, host)[:min(len(best)+1, count)]
+		}
+	}
+	var names []string
+	for _, host := range best {
+		names = append(names, host.Name)
+	}
+	slices.Sort(names)
+	return names
 }

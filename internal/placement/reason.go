@@ -25,6 +25,7 @@ var (
 	degraded       = is("degraded")
 	failsPreflight = Reason{"fails its preflight", "fail their preflight"}
 	setAside       = is("set aside after a failure")
+	cannotWake     = is("cannot be switched on")
 	noHeartbeat    = has("no heartbeat")
 )
 

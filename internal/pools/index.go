@@ -66,6 +66,13 @@ func (r *HostIndex) Hosts(namespace string, selector labels.Selector) []*infrav1
 	return hostsOf(r.labelIndex.selected(namespace, selector))
 }
 
+// All returns every host, in no order.
+func (r *HostIndex) All() []*infrav1.ByoHost {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return hostsOf(r.labelIndex.all.UnsortedList())
+}
+
 // Best returns the best free host that fits a demand and is accepted, or nil.
 func (r *HostIndex) Best(namespace string, demand placement.Demand, accept func(*infrav1.ByoHost) bool) *infrav1.ByoHost {
 	r.mu.Lock()

@@ -80,6 +80,9 @@ func (p Pool) Count(required capacity.Node) infrav1.HostCounts {
 		if Claimed(host) {
 			counts.Claimed++
 		}
+		if placement.Off(host) {
+			counts.Off++
+		}
 	}
 	for _, host := range p.Fitting(required) {
 		if placement.Free(host) {

@@ -24,6 +24,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/kube/lookup"
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
 	"github.com/fromzero-dev/fromzero/internal/lifecycle"
+	"github.com/fromzero-dev/fromzero/internal/pools"
 )
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byohosts,verbs=get;list;watch;patch
@@ -46,6 +47,7 @@ type reconciler struct {
 	Options
 
 	client     client.Client
+	hosts      pools.HostSource
 	observer   *claims.Observer
 	clusters   clustercache.ClusterCache
 	events     events.EventRecorder
@@ -113,11 +115,13 @@ func setStatus(s *claims.Step, failure error) {
 	status := &s.Host.Status
 	status.State = s.HostState
 	available := infrav1.FalseCondition(infrav1.AvailableCondition, string(s.HostState), s.HostMessage)
-	if s.HostState == infrav1.HostReady {
+	if lifecycle.Free(s.Host, s.HostState) {
 		available = infrav1.TrueCondition(infrav1.AvailableCondition, string(s.HostState))
 	}
 	connected := infrav1.TrueCondition(infrav1.AgentConnectedCondition, infrav1.HeartbeatReason)
-	if !s.Alive {
+	if !s.Alive && s.Host.Asleep() {
+		connected = infrav1.FalseCondition(infrav1.AgentConnectedCondition, string(infrav1.PoweredOff), "the manager has switched the host off")
+	} else if !s.Alive {
 		connected = infrav1.FalseCondition(infrav1.AgentConnectedCondition, infrav1.HeartbeatTimeoutReason, lifecycle.NoHeartbeat)
 	}
 	status.Conditions.Set(infrav1.Paused(s.HostPaused()))

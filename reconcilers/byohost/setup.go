@@ -2,6 +2,7 @@ package byohost
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -27,6 +29,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/kube/lookup"
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
 	"github.com/fromzero-dev/fromzero/internal/lifecycle"
+	"github.com/fromzero-dev/fromzero/internal/pools"
 	"github.com/fromzero-dev/fromzero/internal/report"
 )
 
@@ -41,6 +44,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 		Options:  options,
 		client:   mgr.GetClient(),
 		clusters: clusters,
+		hosts:    pools.FeedOf(mgr),
 		events:   mgr.GetEventRecorder("fromzero"),
 		heartbeats: &heartbeats{
 			clock: clock.RealClock{}, timeout: options.HeartbeatTimeout, live: mgr.GetAPIReader(), hosts: map[client.ObjectKey]*record{},
@@ -58,7 +62,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 		return fmt.Errorf("indexing hosts by claimant: %w", err)
 	}
 	specOrPause := builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
-	if err := mgr.Add(report.ScrapedGauge{Gauge: hostsByState, Count: r.countHosts}); err != nil {
+	if err := errors.Join(mgr.Add(report.ScrapedGauge{Gauge: hostsByState, Count: r.countHosts}), mgr.Add(manager.RunnableFunc(r.accrueSeconds))); err != nil {
 		return err
 	}
 	// By name and not by owner, so that what a deleted host leaves behind loses its finalizer.

@@ -34,6 +34,8 @@ type Options struct {
 	GPUTimeout time.Duration
 	// SettleTime is how long a Node is Ready before what it offers is recorded.
 	SettleTime time.Duration
+	// WakeTimeout is how long a host that is switched on has to send a heartbeat.
+	WakeTimeout time.Duration
 }
 
 type reconciler struct {

@@ -46,7 +46,9 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 	var err error
 	r.observer, err = claims.NewObserver(ctx, mgr, clusters, claims.Options{
 		Name: "byomachine", Watch: r.watchCluster,
-		Timeouts: lifecycle.Timeouts{Join: options.JoinTimeout, GPU: options.GPUTimeout, Cleanup: options.CleanupTimeout, Settle: options.SettleTime},
+		Timeouts: lifecycle.Timeouts{
+			Join: options.JoinTimeout, GPU: options.GPUTimeout, Cleanup: options.CleanupTimeout, Settle: options.SettleTime, Wake: options.WakeTimeout,
+		},
 	})
 	if err != nil {
 		return err

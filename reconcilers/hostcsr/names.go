@@ -31,6 +31,8 @@ func (r *reconciler) checkName(ctx context.Context, host *infrav1.ByoHost, readm
 	case stored == nil, stored.Spec.EnrolmentID == host.Spec.EnrolmentID:
 	case stored.Spec.EnrolmentID == "" && stored.Spec.Claim == nil && !stored.HeldByEarlierProvider():
 		// An operator made it ahead of the host.
+	case stored.Asleep():
+		err = refusal{fmt.Errorf("a host named %s is already enrolled, and the manager has switched it off; if it is gone, run: kubectl fromzero host forget %[1]s -n %s", host.Name, host.Namespace)}
 	case readmit && !lifecycle.Alive(stored):
 	case readmit:
 		err = refusal{fmt.Errorf("a host named %s is already enrolled and has a heartbeat; stop its agent and wait for it to be Unreachable", host.Name)}

@@ -47,8 +47,8 @@ func rackOf(host int) map[string]string {
 }
 
 // withFleet runs a measurement over live hosts, with Cluster API's controllers off.
-func withFleet(ctx context.Context, size int, measure func(*fleet) error) error {
-	options := lab.Options{IdleClusterAPI: true, ManagerArgs: []string{"--host-heartbeat-timeout=10m"}}
+func withFleet(ctx context.Context, size int, managerArgs []string, measure func(*fleet) error) error {
+	options := lab.Options{IdleClusterAPI: true, ManagerArgs: append([]string{"--host-heartbeat-timeout=10m"}, managerArgs...)}
 	return onStage(ctx, fmt.Sprint(size, "-hosts"), options, func(s *stage) (err error) {
 		f := &fleet{stage: s, size: size}
 		if f.leases, err = coordinationclient.NewForConfig(s.Lab.Config); err != nil {

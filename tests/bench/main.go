@@ -27,7 +27,7 @@ const (
 )
 
 var (
-	only        = flag.String("only", "", "Run only the parts that match this pattern: fleet, settled, mixed, node.")
+	only        = flag.String("only", "", "Run only the parts that match this pattern: fleet, settled, power, mixed, node.")
 	realHosts   = flag.Bool("real-hosts", false, "Boot real hosts. Needs root, and a new network namespace.")
 	managerArgs = flag.String("manager-args", "", "More arguments for the manager, such as --profiler-address=127.0.0.1:6060.")
 	labDirs     = flag.String("keep", "", "A folder in which to keep each lab's logs.")
@@ -68,6 +68,7 @@ func run(ctx context.Context, results *table) error {
 	}{
 		{"fleet", measureFleets},
 		{"settled", measureSettled},
+		{"power", measurePower},
 		{"mixed", measureMixed},
 		{"node", func(ctx context.Context, results *table) error { return measureNode(ctx, network, results) }},
 	} {

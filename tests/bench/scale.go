@@ -20,14 +20,14 @@ const (
 // measureFleets takes every figure that needs many hosts.
 func measureFleets(ctx context.Context, results *table) error {
 	var small burst
-	err := withFleet(ctx, smallFleet, func(f *fleet) (err error) {
+	err := withFleet(ctx, smallFleet, nil, func(f *fleet) (err error) {
 		small, err = f.warmBurst(ctx, smallBurst)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return withFleet(ctx, largeFleet, func(f *fleet) error {
+	return withFleet(ctx, largeFleet, nil, func(f *fleet) error {
 		if err := f.measureClaims(ctx, small, results); err != nil {
 			return err
 		}
@@ -90,9 +90,12 @@ func (f *fleet) judgeSecretWatches(results *table) error {
 		return r.byManager() && r.Verb == "watch" && r.ObjectRef.Resource == "secrets"
 	})
 	wide := slices.DeleteFunc(slices.Clone(watches), func(r request) bool {
-		return strings.Contains(r.RequestURI, "labelSelector="+url.QueryEscape(infrav1.ManagedLabel))
+		selects := func(label string) bool {
+			return strings.Contains(r.RequestURI, "labelSelector="+url.QueryEscape(label))
+		}
+		return selects(infrav1.ManagedLabel) || selects(infrav1.BMCLabel)
 	})
-	results.judge(row{work: "Manager's watches of Secrets that are not its own", measured: fmt.Sprintf("%d of %d", len(wide), len(watches)), target: "none"},
+	results.judge(row{work: "Manager's watches of Secrets that are not its own or BMCs'", measured: fmt.Sprintf("%d of %d", len(wide), len(watches)), target: "none"},
 		len(wide) == 0 && len(watches) > 0)
 	return err
 }

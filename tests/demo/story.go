@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/fixture"
 	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/bmcsim"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 )
 
@@ -44,6 +46,7 @@ type story struct {
 	dir      string
 	lab      *lab.Lab
 	hosts    []*simhost.Host
+	bmcs     *bmcsim.Redfish
 	workload *appsv1.Deployment
 	// node is the name of the host that was claimed.
 	node string
@@ -55,10 +58,11 @@ func (s *story) steps() []step {
 		{"Apply a MachineDeployment with the wrong keys: they are corrected", s.applyWrongKeys},
 		{"Its capacity is injected from the template", s.showCapacity},
 		{"Enrol three GPU hosts", s.enrol},
+		{"Give them BMCs and a power policy: they are switched off", s.allowPowerOff},
 		{"A pod wants a GPU: the group goes 0→1", s.scaleUp},
-		{"A host is claimed, its Node is Ready, and the pending pod is bound", s.awaitPod},
+		{"A host is claimed and switched on, its Node is Ready, and the pending pod is bound", s.awaitPod},
 		{"The pod goes away: the group goes 1→0", s.scaleDown},
-		{"The Node is gone and the host is idle again", s.awaitIdle},
+		{"The Node is gone and the host is off again", s.awaitIdle},
 	}
 }
 
@@ -66,7 +70,9 @@ func (s *story) start(ctx context.Context) (err error) {
 	if s.dir, err = os.MkdirTemp("", "fromzero-demo-"); err != nil {
 		return err
 	}
-	if s.lab, err = lab.Start(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Dir: filepath.Join(s.dir, "lab")}}); err != nil {
+	s.bmcs = bmcsim.StartRedfish()
+	options := lab.Options{ClusterOptions: lab.ClusterOptions{Dir: filepath.Join(s.dir, "lab")}, ManagerArgs: []string{"--host-min-on-time=1s"}}
+	if s.lab, err = lab.Start(ctx, options); err != nil {
 		return err
 	}
 	s.Fixture, err = fixture.New(ctx, s.lab, fixture.Options{Namespace: metav1.NamespaceDefault})
@@ -76,6 +82,9 @@ func (s *story) start(ctx context.Context) (err error) {
 func (s *story) cleanUp() error {
 	for _, host := range s.hosts {
 		host.Stop()
+	}
+	if s.bmcs != nil {
+		defer s.bmcs.Stop()
 	}
 	var err error
 	if s.lab != nil {
@@ -130,7 +139,18 @@ func (s *story) enrol(ctx context.Context) error {
 		host.StartAgent(file)
 		s.hosts = append(s.hosts, host)
 	}
-	return s.awaitHostsReady(ctx)
+	return s.awaitHosts(ctx, infrav1.HostReady)
+}
+
+func (s *story) allowPowerOff(ctx context.Context) error {
+	err := errors.Join(s.lab.Client.Create(ctx, bmcsim.Secret(s.Namespace, s.bmcs.CA())), s.lab.Client.Create(ctx, s.PowerPolicy(2*time.Second, 0)))
+	for _, host := range s.hosts {
+		err = errors.Join(err, s.SetPower(ctx, host.Name, s.bmcs.Add(host).Address))
+	}
+	if err != nil {
+		return err
+	}
+	return s.awaitHosts(ctx, infrav1.HostPoweredOff)
 }
 
 func (s *story) scaleUp(ctx context.Context) (err error) {
@@ -196,14 +216,14 @@ func (s *story) scaleDown(ctx context.Context) error {
 }
 
 func (s *story) awaitIdle(ctx context.Context) error {
-	if err := s.awaitHostsReady(ctx); err != nil {
+	if err := s.awaitHosts(ctx, infrav1.HostPoweredOff); err != nil {
 		return err
 	}
 	if _, err := s.Node(ctx, s.node); !apierrors.IsNotFound(err) {
 		return errors.Join(err, fmt.Errorf("the Node %s is still there", s.node))
 	}
-	if slices.ContainsFunc(s.hosts, (*simhost.Host).KubeletRuns) {
-		return errors.New("a kubelet still runs")
+	if slices.ContainsFunc(s.hosts, (*simhost.Host).On) {
+		return errors.New("a host is still on")
 	}
 	return nil
 }
@@ -223,12 +243,12 @@ func (s *story) resize(ctx context.Context, replicas int32) error {
 	})
 }
 
-func (s *story) awaitHostsReady(ctx context.Context) error {
+func (s *story) awaitHosts(ctx context.Context, state infrav1.HostState) error {
 	err := await(ctx, func(ctx context.Context) error {
 		hosts, err := s.Hosts(ctx)
-		ready := slices.DeleteFunc(hosts, func(host infrav1.ByoHost) bool { return host.Status.State != infrav1.HostReady })
-		if len(ready) != hostCount {
-			return errors.Join(err, fmt.Errorf("%d of %d hosts are Ready", len(ready), hostCount))
+		hosts = slices.DeleteFunc(hosts, func(host infrav1.ByoHost) bool { return host.Status.State != state })
+		if len(hosts) != hostCount {
+			return errors.Join(err, fmt.Errorf("%d of %d hosts are %s", len(hosts), hostCount, state))
 		}
 		return nil
 	})

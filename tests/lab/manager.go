@@ -67,6 +67,8 @@ func (r *Replica) Start(ctx context.Context, args ...string) error {
 	manager := tools.Manager
 	if l.opts.Released {
 		manager = tools.ReleasedManager
+	} else {
+		own = append(own, "--bmc-networks=127.0.0.0/8")
 	}
 	if r.process, err = l.run(ctx, manager, slices.Concat(own, l.opts.ManagerArgs, args)...); err != nil {
 		return err

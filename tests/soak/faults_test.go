@@ -18,6 +18,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/fixture"
 	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/bmcsim"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 )
 
@@ -43,6 +44,9 @@ var (
 		{"an agent is cut off", onHost(cutOff)},
 		{"a host is deleted", onHost(deleteHost)},
 		{"a template is deleted", deleteTemplate},
+		{"BMCs hang", breakBMCs(bmcsim.Hangs)},
+		{"BMCs lie", breakBMCs(bmcsim.Lies)},
+		{"BMCs drop commands", breakBMCs(bmcsim.Drops)},
 	}
 )
 
@@ -158,9 +162,16 @@ func deleteHost(ctx context.Context, f *fleet, h *host, _ random) {
 	Expect(os.Remove(h.Path(simhost.CredentialFile))).To(Succeed())
 	var ended <-chan error
 	Eventually(func() (*infrav1.ByoHost, error) {
+		if !h.On() { // No policy wakes a host that has been deleted.
+			h.SwitchOn()
+			ended = nil
+		}
 		if ended == nil || len(ended) > 0 { // systemd would start it again.
 			ended, _ = f.startAgent(ctx, h)
 		}
 		return f.Host(ctx, h.Name)
 	}).Should(fixture.HaveCondition(infrav1.AgentConnectedCondition, "True"))
+	if h.bmc != nil {
+		Eventually(ctx, f.SetPower).WithArguments(h.Name, h.bmc.Address).Should(Succeed())
+	}
 }

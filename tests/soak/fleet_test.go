@@ -14,6 +14,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/fixture"
+	"github.com/fromzero-dev/fromzero/tests/lab/bmcsim"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
@@ -36,6 +37,8 @@ type host struct {
 	*simhost.Host
 
 	link *link
+	// bmc is nil for a host that stays on.
+	bmc *bmcsim.System
 	// faulty is held for as long as a fault has the host.
 	faulty sync.Mutex
 }

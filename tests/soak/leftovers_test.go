@@ -30,7 +30,7 @@ func (f *fleet) shortfalls(ctx context.Context) (found []string) {
 	for _, host := range hosts {
 		if host.Status.State == infrav1.HostInUse {
 			inUse++
-		} else if host.Status.State != infrav1.HostReady {
+		} else if host.Status.State != infrav1.HostReady && host.Status.State != infrav1.HostPoweredOff {
 			found = append(found, fmt.Sprintf("host %s is %s: %+v", host.Name, host.Status.State, host.Status.Conditions))
 		}
 	}

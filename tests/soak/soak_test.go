@@ -30,6 +30,8 @@ var _ = Describe("Claims", Ordered, func() {
 		reviveManagers(ctx)
 		f := newFleet(ctx)
 		w := watch(f)
+		f.allowPowerOff(ctx, w)
+		Eventually(w.PowerOffs).ShouldNot(BeZero())
 		n := newNeighbour(ctx, f)
 		s := startChaos(ctx, f)
 		defer s.end()
@@ -53,10 +55,11 @@ var _ = Describe("Claims", Ordered, func() {
 			Expect(f.Scale(ctx, group.Deployment.Name, *poolSize)).To(Succeed())
 		}
 		Eventually(ctx, f.shortfalls).Should(BeEmpty())
+		f.endPowerOff(ctx)
 		f.expectNothingLeft(ctx)
 		Expect(w.Violations()).To(BeEmpty())
 		Expect(n.written.Load()).To(BeNumerically(">", 10))
-		AddReportEntry("passed", fmt.Sprintf("%d cycles; %d writes by the neighbour; faults: %v", w.Cycles(), n.written.Load(), s.Injected()))
+		AddReportEntry("passed", fmt.Sprintf("%d cycles; %d power-offs; %d writes by the neighbour; faults: %v", w.Cycles(), w.PowerOffs(), n.written.Load(), s.Injected()))
 	})
 
 	It("rest on the compare-and-swap when two managers lead, and break without it", func(ctx context.Context) {

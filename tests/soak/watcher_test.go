@@ -30,9 +30,9 @@ const (
 type watcher struct {
 	fleet *fleet
 
-	mu         sync.Mutex
-	violations []string
-	cycles     int
+	mu                sync.Mutex
+	violations        []string
+	cycles, powerOffs int
 
 	hosts map[string]*infrav1.ByoHost
 	// providerIDs are by ByoMachine.

@@ -16,6 +16,20 @@ type ByoHostSpec struct {
 	// +optional
 	Cordoned bool `json:"cordoned,omitempty"`
 
+	// power lets a ByoPowerPolicy switch the host off while it is idle.
+	// +optional
+	Power *HostPower `json:"power,omitempty"`
+
+	// powerState is absent until the host is first switched off. Set by the manager.
+	// +optional
+	PowerState *PowerState `json:"powerState,omitempty"`
+
+	// wakeRequests are the MAC addresses that the agent is to send a magic packet to, with when each was asked for.
+	// Set by the manager.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=1024
+	WakeRequests map[string]metav1.Time `json:"wakeRequests,omitempty"`
+
 	// setAside keeps a host that failed a claim from the next ones. Set by the manager; remove it to try
 	// the host again at once.
 	// +optional
@@ -74,7 +88,7 @@ type ByoHostSpec struct {
 
 // SetAside says why a host is passed over, and for how long.
 type SetAside struct {
-	// reason is JoinFailed, JoinTimeout, NodeNameTaken, Degraded or GPUsNotOffered.
+	// reason is JoinFailed, JoinTimeout, NodeNameTaken, Degraded, CannotWake or GPUsNotOffered.
 	// +required
 	// +kubebuilder:validation:MaxLength=64
 	Reason string `json:"reason"`
@@ -183,6 +197,19 @@ type ByoHostStatus struct {
 	// +optional
 	Accelerators *Accelerators `json:"accelerators,omitempty"`
 
+	// wakeOnLAN says whether the host can be woken, and wake others. Set by the agent.
+	// +optional
+	WakeOnLAN WakeOnLAN `json:"wakeOnLAN,omitzero"`
+
+	// certificateRenewAt is when the host must be on to renew its certificate. Set by the agent.
+	// +optional
+	CertificateRenewAt *metav1.Time `json:"certificateRenewAt,omitempty"`
+
+	// powerChecked names the power settings that the condition PowerControllable is about. Set by the manager.
+	// +optional
+	// +kubebuilder:validation:MaxLength=160
+	PowerChecked string `json:"powerChecked,omitempty"`
+
 	// hostinfo describes the operating system. Set by the agent.
 	// +optional
 	HostInfo HostInfo `json:"hostinfo,omitzero"`
@@ -225,7 +252,7 @@ type ByoHostStatus struct {
 	Progress ClaimProgress `json:"progress,omitzero"`
 
 	// conditions are K8sNodeBootstrapSucceeded, PreflightPassed and TrustStoreIntact, set by the agent, and AgentConnected, Available and
-	// Paused, set by the manager. The manager adds AgentUnique, RecentlySeen and Reconciled only while they are false.
+	// Paused, set by the manager. The manager adds PowerControllable for a host with spec.power, and AgentUnique, RecentlySeen and Reconciled only while they are false.
 	// +optional
 	Conditions Conditions `json:"conditions,omitempty"`
 
@@ -233,7 +260,7 @@ type ByoHostStatus struct {
 }
 
 // HostState is a host's place in its life.
-// +kubebuilder:validation:Enum=Ready;Joining;InUse;Releasing;Quarantined;Cordoned;SetAside;Unreachable;Degraded;PreflightFailed
+// +kubebuilder:validation:Enum=Ready;Joining;InUse;Releasing;Quarantined;Cordoned;SetAside;Unreachable;Degraded;PreflightFailed;PoweringOff;PoweredOff;PoweringOn
 type HostState string
 
 // The states of a host. Each is also the reason of its Available condition.
@@ -249,6 +276,11 @@ const (
 	HostDegraded    HostState = "Degraded"
 
 	HostPreflightFailed HostState = "PreflightFailed"
+
+	// A host with no claim is free in these three too.
+	HostPoweringOff = HostState(PoweringOff)
+	HostPoweredOff  = HostState(PoweredOff)
+	HostPoweringOn  = HostState(PoweringOn)
 )
 
 // GPUSoftware is what a host has beside its GPUs.
@@ -327,6 +359,16 @@ type HostInfo struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]*$`
 	// +kubebuilder:validation:MaxLength=63
 	Architecture string `json:"architecture,omitempty"`
+
+	// systemUUID is the machine's, from its firmware.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	SystemUUID string `json:"systemUUID,omitempty"`
+
+	// bootID changes with each boot.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	BootID string `json:"bootID,omitempty"`
 }
 
 // NetworkStatus describes one network interface.
@@ -419,7 +461,7 @@ const (
 // +kubebuilder:printcolumn:name="GPU-Model",type=string,JSONPath=`.metadata.labels.capacity\.infrastructure\.cluster\.x-k8s\.io/gpu-model`,priority=1
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="a host's name is a label value on its Node, so it has at most 63 characters"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.?enrolmentID.hasValue() || self.?spec.?enrolmentID.hasValue()",message="spec.enrolmentID cannot be removed, since the host would lose its access; use kubectl apply or patch, which keep it"
-// +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.?claim.hasValue() || self.?spec.?claim.hasValue() || has(oldSelf.spec.claim.releasingSince) && oldSelf.?status.?progress.?claimID.orValue('') == oldSelf.spec.claim.id && oldSelf.status.progress.phase == 'Released'",message="spec.claim cannot be removed until the host is released and clean; use kubectl apply or patch, which keep it, and delete the Machine to end it"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.?claim.hasValue() || self.?spec.?claim.hasValue() || has(oldSelf.spec.claim.releasingSince) && (oldSelf.?status.?progress.?claimID.orValue('') == oldSelf.spec.claim.id && oldSelf.status.progress.phase == 'Released' || has(oldSelf.spec.powerState) && oldSelf.spec.powerState.phase != 'PoweredOn' && !has(oldSelf.spec.claim.joiningSince))",message="spec.claim cannot be removed until the host is released and clean; use kubectl apply or patch, which keep it, and delete the Machine to end it"
 
 // ByoHost is a Linux machine that runs the host agent. Its name is its hostname and its Node's name.
 type ByoHost struct {

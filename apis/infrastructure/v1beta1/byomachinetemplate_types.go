@@ -149,6 +149,10 @@ type HostCounts struct {
 	// unavailable hosts are unreachable, cordoned, quarantined, degraded, being deleted or too small.
 	// +required
 	Unavailable int32 `json:"unavailable"`
+
+	// off hosts are those of them all that the manager has switched off.
+	// +optional
+	Off int32 `json:"off,omitempty"`
 }
 
 // The conditions of a ByoMachineTemplate and their reasons.

@@ -38,6 +38,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&ByoHost{}, &ByoHostList{},
 		&ByoMachine{}, &ByoMachineList{},
 		&ByoMachineTemplate{}, &ByoMachineTemplateList{},
+		&ByoPowerPolicy{}, &ByoPowerPolicyList{},
 		&K8sInstallerConfig{}, &K8sInstallerConfigList{},
 		&K8sInstallerConfigTemplate{}, &K8sInstallerConfigTemplateList{},
 	)

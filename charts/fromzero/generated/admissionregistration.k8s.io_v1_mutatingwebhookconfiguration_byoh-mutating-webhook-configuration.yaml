@@ -113,7 +113,8 @@ webhooks:
   matchConditions:
   - expression: oldObject.?spec.?enrolmentID.hasValue() && !object.?spec.?enrolmentID.hasValue()
       || oldObject.?spec.?claim.hasValue() && !object.?spec.?claim.hasValue() && !(has(oldObject.spec.claim.releasingSince)
-      && oldObject.?status.?progress.?phase.orValue('') == 'Released')
+      && (oldObject.?status.?progress.?phase.orValue('') == 'Released' || has(oldObject.spec.powerState)
+      && !has(oldObject.spec.claim.joiningSince)))
     name: omits-what-the-manager-set
   name: keep.byohost.fromzero.cluster.x-k8s.io
   rules:

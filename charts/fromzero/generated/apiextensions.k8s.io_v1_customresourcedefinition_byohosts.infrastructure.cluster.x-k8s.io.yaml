@@ -446,6 +446,92 @@ spec:
               manageKubeProxy:
                 description: manageKubeProxy was copied from the ByoMachine.
                 type: boolean
+              power:
+                description: power lets a ByoPowerPolicy switch the host off while
+                  it is idle.
+                properties:
+                  address:
+                    description: address is ipmi://HOST, redfish://HOST/redfish/v1/Systems/1,
+                      redfish+http://…, wol:// or wol://BROADCAST.
+                    maxLength: 512
+                    pattern: ^((ipmi|wol)://[^/@?#\s]+/?|redfish(\+https?)?://[^/@?#\s]+(/[^?#\s]*)?|wol://)$
+                    type: string
+                  credentialsName:
+                    description: |-
+                      credentialsName is a Secret in the host's namespace with the keys username and password, and the label
+                      fromzero.cluster.x-k8s.io/bmc=true. Its key ca.crt, if it has one, vouches for the BMC's certificate.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  insecureSkipTLSVerify:
+                    description: insecureSkipTLSVerify accepts any certificate from
+                      a Redfish BMC.
+                    type: boolean
+                  keepOn:
+                    description: keepOn switches the host on, and keeps it so.
+                    type: boolean
+                required:
+                - address
+                type: object
+                x-kubernetes-validations:
+                - message: a BMC needs credentialsName
+                  rule: self.address.startsWith('wol://') || has(self.credentialsName)
+              powerState:
+                description: powerState is absent until the host is first switched
+                  off. Set by the manager.
+                properties:
+                  bootID:
+                    description: bootID is the last boot that the agent had reported.
+                      The host is awake once it reports another.
+                    maxLength: 64
+                    type: string
+                  phase:
+                    description: phase is how far that has come.
+                    enum:
+                    - PoweringOff
+                    - PoweredOff
+                    - PoweringOn
+                    - PoweredOn
+                    type: string
+                  renewAt:
+                    format: date-time
+                    pattern: ^[0-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    type: string
+                  settlesAt:
+                    description: settlesAt is when every command to switch the host
+                      off has either arrived or expired.
+                    format: date-time
+                    pattern: ^[0-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    type: string
+                  since:
+                    description: since is when the phase began.
+                    format: date-time
+                    pattern: ^[0-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    type: string
+                  systemUUID:
+                    description: systemUUID, wakeOnLAN and renewAt are as the agent
+                      reported them, so that they outlast a move or a restore.
+                    maxLength: 64
+                    type: string
+                  wakeOnLAN:
+                    description: WakeOnLAN describes the interface of a host's default
+                      route.
+                    properties:
+                      mac:
+                        description: mac is the interface's address, if it is set
+                          to wake the host on a magic packet.
+                        maxLength: 17
+                        type: string
+                      network:
+                        description: network is the IPv4 network that it is on, in
+                          CIDR form. The agent can send magic packets there.
+                        maxLength: 18
+                        type: string
+                    type: object
+                required:
+                - phase
+                - since
+                type: object
               priority:
                 description: 'priority orders the hosts that fit a Machine: the highest
                   is claimed first.'
@@ -464,7 +550,7 @@ spec:
                     type: string
                   reason:
                     description: reason is JoinFailed, JoinTimeout, NodeNameTaken,
-                      Degraded or GPUsNotOffered.
+                      Degraded, CannotWake or GPUsNotOffered.
                     maxLength: 64
                     type: string
                   until:
@@ -564,6 +650,16 @@ spec:
                     of them
                   rule: '!has(self.apiGroup) || !has(self.apiVersion) || self.apiVersion.startsWith(self.apiGroup
                     + ''/'')'
+              wakeRequests:
+                additionalProperties:
+                  format: date-time
+                  pattern: ^[0-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                  type: string
+                description: |-
+                  wakeRequests are the MAC addresses that the agent is to send a magic packet to, with when each was asked for.
+                  Set by the manager.
+                maxProperties: 1024
+                type: object
             type: object
           status:
             description: ByoHostStatus is what the agent and the manager report of
@@ -622,10 +718,16 @@ spec:
                   nvidia.com/gpu. Set by the agent.
                 maxProperties: 64
                 type: object
+              certificateRenewAt:
+                description: certificateRenewAt is when the host must be on to renew
+                  its certificate. Set by the agent.
+                format: date-time
+                pattern: ^[0-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                type: string
               conditions:
                 description: |-
                   conditions are K8sNodeBootstrapSucceeded, PreflightPassed and TrustStoreIntact, set by the agent, and AgentConnected, Available and
-                  Paused, set by the manager. The manager adds AgentUnique, RecentlySeen and Reconciled only while they are false.
+                  Paused, set by the manager. The manager adds PowerControllable for a host with spec.power, and AgentUnique, RecentlySeen and Reconciled only while they are false.
                 items:
                   description: |-
                     Condition is a standard condition whose reason may be absent, as it is in the objects that earlier
@@ -702,6 +804,10 @@ spec:
                     maxLength: 63
                     pattern: ^[a-z0-9]*$
                     type: string
+                  bootID:
+                    description: bootID changes with each boot.
+                    maxLength: 64
+                    type: string
                   osimage:
                     description: osimage is the distribution and its version, such
                       as "Ubuntu 24.04.1".
@@ -710,6 +816,10 @@ spec:
                   osname:
                     description: osname is linux.
                     maxLength: 63
+                    type: string
+                  systemUUID:
+                    description: systemUUID is the machine's, from its firmware.
+                    maxLength: 64
                     type: string
                 type: object
               kubeletVersion:
@@ -807,6 +917,11 @@ spec:
                 maxItems: 1024
                 type: array
                 x-kubernetes-list-type: atomic
+              powerChecked:
+                description: powerChecked names the power settings that the condition
+                  PowerControllable is about. Set by the manager.
+                maxLength: 160
+                type: string
               progress:
                 description: progress is how far the host has come with its latest
                   claim. Set by the agent.
@@ -873,7 +988,25 @@ spec:
                 - Unreachable
                 - Degraded
                 - PreflightFailed
+                - PoweringOff
+                - PoweredOff
+                - PoweringOn
                 type: string
+              wakeOnLAN:
+                description: wakeOnLAN says whether the host can be woken, and wake
+                  others. Set by the agent.
+                properties:
+                  mac:
+                    description: mac is the interface's address, if it is set to wake
+                      the host on a magic packet.
+                    maxLength: 17
+                    type: string
+                  network:
+                    description: network is the IPv4 network that it is on, in CIDR
+                      form. The agent can send magic packets there.
+                    maxLength: 18
+                    type: string
+                type: object
             type: object
         type: object
         x-kubernetes-validations:
@@ -887,8 +1020,10 @@ spec:
             use kubectl apply or patch, which keep it, and delete the Machine to end
             it
           rule: '!oldSelf.?spec.?claim.hasValue() || self.?spec.?claim.hasValue()
-            || has(oldSelf.spec.claim.releasingSince) && oldSelf.?status.?progress.?claimID.orValue('''')
-            == oldSelf.spec.claim.id && oldSelf.status.progress.phase == ''Released'''
+            || has(oldSelf.spec.claim.releasingSince) && (oldSelf.?status.?progress.?claimID.orValue('''')
+            == oldSelf.spec.claim.id && oldSelf.status.progress.phase == ''Released''
+            || has(oldSelf.spec.powerState) && oldSelf.spec.powerState.phase != ''PoweredOn''
+            && !has(oldSelf.spec.claim.joiningSince))'
     served: true
     storage: true
     subresources:

@@ -587,6 +587,13 @@ spec:
                     maximum: 2147483647
                     minimum: -2147483648
                     type: integer
+                  "off":
+                    description: off hosts are those of them all that the manager
+                      has switched off.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
                   unavailable:
                     description: unavailable hosts are unreachable, cordoned, quarantined,
                       degraded, being deleted or too small.

@@ -147,6 +147,7 @@ rules:
   - byohosts/status
   - byomachines/status
   - byomachinetemplates/status
+  - byopowerpolicies/status
   - k8sinstallerconfigs/status
   - nutanixmachinetemplates/status
   verbs:
@@ -155,6 +156,7 @@ rules:
   - infrastructure.cluster.x-k8s.io
   resources:
   - byocontrolplanes
+  - byopowerpolicies
   - nutanixmachinetemplates
   verbs:
   - get

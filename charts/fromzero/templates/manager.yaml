@@ -45,6 +45,9 @@ spec:
         {{- range .Values.autoscaler.serviceAccounts }}
         - --autoscaler-users=system:serviceaccount:{{ .namespace }}:{{ .name }}
         {{- end }}
+        {{- range .Values.bmcNetworks }}
+        - {{ print "--bmc-networks=" . | quote }}
+        {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}

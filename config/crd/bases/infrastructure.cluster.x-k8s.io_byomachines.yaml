@@ -411,6 +411,10 @@ spec:
                     maxLength: 63
                     pattern: ^[a-z0-9]*$
                     type: string
+                  bootID:
+                    description: bootID changes with each boot.
+                    maxLength: 64
+                    type: string
                   osimage:
                     description: osimage is the distribution and its version, such
                       as "Ubuntu 24.04.1".
@@ -419,6 +423,10 @@ spec:
                   osname:
                     description: osname is linux.
                     maxLength: 63
+                    type: string
+                  systemUUID:
+                    description: systemUUID is the machine's, from its firmware.
+                    maxLength: 64
                     type: string
                 type: object
               initialization:

@@ -18,6 +18,7 @@ func (e checker) host(host *infrav1.ByoHost) subject { return e.management().obj
 // ordinary are the reasons for which a condition is false in the life of a sound host.
 var ordinary = []string{
 	infrav1.NotPausedReason, infrav1.WaitingForMachineRefReason, infrav1.BootstrapDataUnavailableReason, infrav1.NodeAbsentReason,
+	string(infrav1.PoweredOff),
 }
 
 func checkHosts(e checker) []Finding {
@@ -59,6 +60,10 @@ func (e checker) checkHost(host *infrav1.ByoHost) []Finding {
 		case condition.Reason == infrav1.HeartbeatTimeoutReason:
 			findings = append(findings, it.problem(condition.Reason, condition.Message,
 				onHost(host.Name, "systemctl", "restart", "byoh-hostagent"), agentLog(host.Name)))
+		case condition.Type == infrav1.PowerControllableCondition:
+			// A host that is on only goes on costing money.
+			severity := map[bool]Severity{true: Problem, false: Warning}[host.Asleep()]
+			findings = append(findings, it.finding(severity, "PowerUncontrollable", condition.Reason+": "+condition.Message, it.plugin("host", "power", "test", host.Name)))
 		case condition.Type == infrav1.PreflightPassedCondition && host.Spec.Cordoned:
 		case condition.Type == infrav1.PreflightPassedCondition:
 			findings = append(findings, it.problem("PreflightFailed", condition.Message, onHost(host.Name, checkCommand(host)...)))
@@ -96,6 +101,8 @@ func (e checker) checkState(host *infrav1.ByoHost) []Finding {
 		return []Finding{it.finding(e.waitedSince(host.Spec.Claim.ReleasingSince.Time), string(decision.HostState), message, agentLog(host.Name))}
 	case decision.HostState == infrav1.HostQuarantined && !observed.Duplicated:
 		return []Finding{it.problem(string(decision.HostState), message, agentLog(host.Name))}
+	case host.Asleep() && host.Spec.Power == nil:
+		return []Finding{it.problem("PowerUncontrollable", message, it.kubectl("edit"))}
 	case decision.HostState == infrav1.HostDegraded:
 		return []Finding{it.problem(string(decision.HostState), message, onHost(host.Name, "journalctl", "-k", "-n", "50"))}
 	case decision.State == lifecycle.ClaimantMissing && claimantKnown:

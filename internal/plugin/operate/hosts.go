@@ -1,10 +1,14 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -52,6 +56,64 @@ func (h Hosts) each(ctx context.Context, names []string, check, act func(*infrav
 		}
 	}
 	return nil
+}
+
+// Select returns the given names once each, or else those of the hosts that a selector picks.
+func (h Hosts) Select(ctx context.Context, given []string, selector string) (names []string, err error) {
+	for _, name := range given {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if selector == "" {
+		return names, nil
+	}
+	parsed, err := labels.Parse(selector)
+	if err != nil {
+		return nil, fmt.Errorf("--selector: %w", err)
+	}
+	var hosts infrav1.ByoHostList
+	if err := h.Client.List(ctx, &hosts, client.InNamespace(h.Namespace), client.MatchingLabelsSelector{Selector: parsed}); err != nil {
+		return nil, explain(err)
+	} else if len(hosts.Items) == 0 {
+		return nil, fmt.Errorf("no host in namespace %q matches %s", h.Namespace, selector)
+	}
+	for _, host := range hosts.Items {
+		names = append(names, host.Name)
+	}
+	return names, nil
+}
+
+// patch sends only what an edit changes, so it cannot conflict with the manager or the agent.
+func (h Hosts) patch(ctx context.Context, host *infrav1.ByoHost, edit func(*infrav1.ByoHost), options ...client.PatchOption) error {
+	before := host.DeepCopy()
+	edit(host)
+	return h.Client.Patch(ctx, host, client.MergeFrom(before), options...)
+}
+
+func setAnnotation(host *infrav1.ByoHost, key, value string) {
+	metav1.SetMetaDataAnnotation(&host.ObjectMeta, key, value)
+}
+
+// await returns the host as it was last read.
+func (h Hosts) await(ctx context.Context, name string, done func(*infrav1.ByoHost) (bool, error)) (*infrav1.ByoHost, error) {
+	last := &infrav1.ByoHost{}
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		host, err := h.get(ctx, name)
+		if err != nil {
+			return false, cmp.Or(ctx.Err(), err)
+		}
+		last = host
+		return done(host)
+	})
+	return last, err
+}
+
+func (h Hosts) sayUnless(err error, host, news string) error {
+	if err == nil {
+		h.Say(host, news)
+	}
+	return err
 }
 
 func anyHost(*infrav1.ByoHost) error { return nil }
@@ -141,11 +203,7 @@ func (h Hosts) machineToDelete(ctx context.Context, host *infrav1.ByoHost, force
 
 func (h Hosts) awaitRelease(ctx context.Context, name string) error {
 	var news string
-	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		host, err := h.get(ctx, name)
-		if err != nil {
-			return false, err
-		}
+	_, err := h.await(ctx, name, func(host *infrav1.ByoHost) (bool, error) {
 		available := host.Status.Conditions.Get(infrav1.AvailableCondition)
 		switch {
 		case host.Spec.Claim == nil:

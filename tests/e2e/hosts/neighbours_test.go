@@ -125,7 +125,7 @@ var _ = Describe("Beside other programs, a host", func() {
 		Expect(sh(ctx, check)).To(HaveSuffix("This host can join.\n"))
 		expectListing(ctx, host, before)
 
-		sh(ctx, `cd /etc/containerd; cp config.toml /run; printf '[plugins."io.containerd.grpc.v1.cri".cni]\nbin_dir = "/usr/lib/cni"\n' >>config.toml
+		sh(ctx, `cd /etc/containerd; cp config.toml /run; sed -i s,/opt/cni/bin,/usr/lib/cni, config.toml
 			systemctl restart containerd `+testhost.AgentUnit)
 		Eventually(ctx, s.Host).WithArguments(host.Name).Should(And(HaveField("Status.State", infrav1.HostPreflightFailed),
 			fixture.HaveCondition(infrav1.PreflightPassedCondition, "False", HaveField("Reason", "CNIFolder"))))

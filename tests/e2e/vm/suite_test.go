@@ -48,7 +48,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	network = suite.Must(testhost.NewNetwork(ctx))
 	management = suite.StartLab(ctx, lab.Options{
 		ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway},
-		ManagerArgs:    []string{fmt.Sprint("--host-cleanup-timeout=", cleanupTimeout)},
+		ManagerArgs:    []string{fmt.Sprint("--host-cleanup-timeout=", cleanupTimeout), "--host-min-on-time=5s"},
 	})
 	Expect(management.Client.Create(ctx, testhost.KubeletConfigMap())).To(Succeed())
 	depot, release = suite.Must(installtest.Start(ctx, testhost.Gateway)), suite.Must(testhost.Release(ctx, testhost.Version))

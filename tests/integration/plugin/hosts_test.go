@@ -45,8 +45,8 @@ var _ = Describe("A host's life", Ordered, func() {
 
 	It("starts in the pool that it was enrolled for", func(ctx context.Context) {
 		Eventually(ctx, func() []string { return strings.Fields(s.plugin(ctx, "pools").Stdout) }).Should(Equal(strings.Fields(`
-			NAME  CLUSTER     MIN  MAX  REPLICAS  CPU  MEMORY   GPU  FREE HOSTS  SOURCE
-			gpu   my-cluster  0    3    0         20   61340Mi  1    1/1         estimate`)))
+			NAME  CLUSTER     MIN  MAX  REPLICAS  CPU  MEMORY   GPU  FREE HOSTS  ON/OFF  SOURCE
+			gpu   my-cluster  0    3    0         20   61340Mi  1    1/1         1/0     estimate`)))
 		Expect(s.plugin(ctx, "pools", "-o", "yaml").Stdout).To(ContainSubstring("free: 1"))
 	})
 

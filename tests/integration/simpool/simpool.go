@@ -24,11 +24,11 @@ import (
 var hostSerial atomic.Int32
 
 // StartLab starts a lab that gives up on a host within seconds.
-func StartLab(ctx context.Context) *lab.Lab {
+func StartLab(ctx context.Context, managerArgs ...string) *lab.Lab {
 	GinkgoHelper()
 	return suite.StartLab(ctx, lab.Options{
 		Lean:        &lab.Lean{},
-		ManagerArgs: []string{"--host-heartbeat-timeout=10s", "--host-cleanup-timeout=8s", "--host-gpu-timeout=3s", "--host-settle-time=1s"},
+		ManagerArgs: append(managerArgs, "--host-heartbeat-timeout=10s", "--host-cleanup-timeout=8s", "--host-gpu-timeout=3s", "--host-settle-time=1s"),
 	})
 }
 

@@ -12,9 +12,11 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -43,6 +45,10 @@ type Options struct {
 	// Offers, if it is not nil, is what the Node has in place of the whole cards. A DRA driver's name gives a ResourceSlice.
 	Offers corev1.ResourceList
 
+	// ShutdownTime is how long the host takes to shut down. BeforeOff is called as it loses its power.
+	ShutdownTime time.Duration
+	BeforeOff    func()
+
 	// These are the agent's flags.
 	Labels            map[string]string
 	Namespace         string
@@ -62,6 +68,12 @@ type Host struct {
 	Options
 
 	root string
+	uuid uuid.UUID
+	lan  *LAN
+
+	// power is held while the host is switched.
+	power sync.Mutex
+	off   atomic.Bool
 
 	mu       sync.Mutex
 	agent    *task
@@ -86,8 +98,10 @@ func New(dir string, options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Options: options, root: root, enabled: map[string]bool{}, programs: map[string]Program{}, offerChanged: make(chan struct{}, 1)}
+	h := &Host{Options: options, root: root, uuid: uuid.New(), enabled: map[string]bool{}, programs: map[string]Program{}, offerChanged: make(chan struct{}, 1)}
 	files := map[string]string{
+		bootIDFile:                               uuid.NewString(),
+		"/sys/class/dmi/id/product_uuid":         h.SystemUUID(),
 		"/etc/os-release":                        `PRETTY_NAME="Simulated Linux 1 LTS"`,
 		"/etc/systemd/system/containerd.service": "",
 		"/proc/meminfo":                          fmt.Sprintf("MemTotal: %d kB\n", memory.Value()>>10),
@@ -157,6 +171,9 @@ func (h *Host) StartAgent(bootstrapKubeconfig []byte) <-chan error {
 		result <- err
 		return err
 	}))
+	if !h.On() {
+		h.StopAgent()
+	}
 	return result
 }
 

@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"github.com/google/uuid"
+
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
 )
@@ -44,10 +46,10 @@ type Host struct {
 	Name    string
 	Address netip.Addr
 
-	dir     string
-	port    port
-	machine machine
-	power   atomic.Pointer[process.Process]
+	dir, uuid string
+	port      port
+	machine   machine
+	power     atomic.Pointer[process.Process]
 }
 
 // Boot makes a new host and waits for it to finish starting. It runs until Stop.
@@ -60,7 +62,7 @@ func (n *Network) Boot(ctx context.Context, opts Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Name: opts.Name, Address: port.address().Addr(), dir: dir, port: port, machine: quick{}}
+	h := &Host{Name: opts.Name, Address: port.address().Addr(), dir: dir, uuid: uuid.NewString(), port: port, machine: quick{}}
 	if opts.Virtual {
 		h.machine = &virtual{}
 	}

@@ -65,3 +65,20 @@ func (h *Host) PowerOff() error {
 	power.Kill()
 	return h.machine.cleanUp(h)
 }
+
+// Chassis is a virtual host as its BMC sees it.
+type Chassis struct{ *Host }
+
+// SystemUUID is the firmware's.
+func (c Chassis) SystemUUID() string { return c.uuid }
+
+// SwitchOn returns at once. A boot that fails shows as a host that does not wake.
+func (c Chassis) SwitchOn() { go c.PowerOn(context.Background()) } //nolint:errcheck // As above.
+
+// ShutDown stands for the power button.
+func (c Chassis) ShutDown() {
+	_, _ = c.Exec(context.Background(), "systemctl", "--no-block", "poweroff")
+}
+
+// CutPower is PowerOff.
+func (c Chassis) CutPower() { _ = c.PowerOff() }

@@ -15,8 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/uuid"
-
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
 )
@@ -32,7 +30,7 @@ var guests = &http.Client{Transport: &http.Transport{DisableKeepAlives: true, Di
 
 // virtual is a QEMU guest, with a kernel of its own.
 type virtual struct {
-	rootfs, uuid string
+	rootfs string
 }
 
 func (v *virtual) prepare(ctx context.Context, h *Host, opts Options) error {
@@ -41,7 +39,7 @@ func (v *virtual) prepare(ctx context.Context, h *Host, opts Options) error {
 	if err := errors.Join(rootfsErr, agentErr); err != nil {
 		return err
 	}
-	v.rootfs, v.uuid = rootfs, string(uuid.NewUUID())
+	v.rootfs = rootfs
 	_, _, err := process.Output(exec.CommandContext(ctx, "unshare", "--mount", "bash", "-c", diskScript, "disk.sh",
 		h.dir, rootfs, agent, h.port.address().String(), Gateway.String(), strconv.FormatBool(opts.Containerd2)))
 	return err
@@ -53,7 +51,7 @@ func (v *virtual) start(ctx context.Context, h *Host) (*process.Process, error) 
 	}
 	// Emulation is the same on every machine, and needs no right to KVM.
 	return process.Start(h.path("boot.log"), "qemu-system-x86_64",
-		"-nodefaults", "-display", "none", "-serial", "stdio", "-machine", "q35", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "3G", "-uuid", v.uuid,
+		"-nodefaults", "-display", "none", "-serial", "stdio", "-machine", "q35", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "3G", "-uuid", h.uuid,
 		"-kernel", filepath.Join(v.rootfs, "vmlinuz"), "-append", "root=/dev/nvme0n1 rw console=ttyS0 quiet net.ifnames=0 mitigations=off",
 		"-drive", "if=none,id=root,format=raw,file="+h.path("root.img"), "-device", "nvme,drive=root,serial=root",
 		"-drive", "if=virtio,format=raw,file="+h.path("spare.img"),

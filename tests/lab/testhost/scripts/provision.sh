@@ -44,6 +44,10 @@ version = 2
   restrict_oom_score_adj = true
   disable_apparmor = true
 
+# Debian 13 builds containerd 1.7 to look elsewhere.
+[plugins."io.containerd.grpc.v1.cri".cni]
+  bin_dir = "/opt/cni/bin"
+
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
   runtime_type = "io.containerd.runc.v2"
   options = { SystemdCgroup = true }

@@ -1,0 +1,45 @@
+package hostagent
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/inventory"
+	"github.com/fromzero-dev/fromzero/hostagent/join"
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+)
+
+// shutDownIfAsked is for a host with no BMC. It acts on a live read, only in the boot that the manager meant, and only
+// if the host is still idle and set to wake.
+func (a *agent) shutDownIfAsked(ctx context.Context, host *infrav1.ByoHost) error {
+	power, record := host.Spec.Power, host.Spec.PowerState
+	if !power.WakesOnLAN() || power.KeepOn || host.Spec.Cordoned || host.Spec.Claim != nil || !a.idle(host) ||
+		record == nil || record.Phase != infrav1.PoweringOff || record.BootID != inventory.BootID(a.system) {
+		return nil
+	}
+	if _, member := join.Member(a.system); member || record.WakeOnLAN.MAC == "" || inventory.WakeOnLAN(ctx, a.system).MAC != record.WakeOnLAN.MAC {
+		return nil
+	}
+	klog.FromContext(ctx).Info("Shutting the idle host down")
+	_, err := system.Run(ctx, a.system, "systemctl", "--no-block", "poweroff")
+	return err
+}
+
+// relayWakeRequests sends a magic packet for each request that is new.
+func (a *agent) relayWakeRequests(ctx context.Context, host *infrav1.ByoHost) error {
+	waker, canWake := a.system.(system.Waker)
+	var failures []error
+	for mac, asked := range host.Spec.WakeRequests {
+		if last := a.relayed[mac]; canWake && !last.Equal(&asked) {
+			failures = append(failures, waker.Wake(ctx, mac))
+		}
+	}
+	a.relayed = map[string]metav1.Time{}
+	maps.Copy(a.relayed, host.Spec.WakeRequests)
+	return errors.Join(failures...)
+}

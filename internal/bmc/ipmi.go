@@ -1,0 +1,76 @@
+package bmc
+
+import (
+	"context"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"time"
+
+	ipmi "github.com/bougou/go-ipmi/pkg/client"
+	"github.com/bougou/go-ipmi/pkg/command/chassis"
+	"github.com/bougou/go-ipmi/pkg/types"
+	"github.com/google/uuid"
+)
+
+// refusedLogin matches the library's words, since it does not wrap the errors of a handshake.
+var refusedLogin = regexp.MustCompile(`(?i)RAKP authentication failed|unauthorized (name|role)|invalid integrity check`)
+
+var chassisControls = map[Command]chassis.ChassisControl{
+	On: chassis.ChassisControlPowerUp, SoftOff: chassis.ChassisControlSoftShutdown, HardOff: chassis.ChassisControlPowerDown,
+}
+
+type ipmiSession struct{ client *ipmi.Client }
+
+// openIPMI tries the cipher suites itself, since the library would go on to the next after a refused password.
+func openIPMI(ctx context.Context, _ *url.URL, at netip.AddrPort, credentials Credentials) (Session, error) {
+	var err error
+	for _, suite := range []types.CipherSuiteID{types.CipherSuiteID17, types.CipherSuiteID3} {
+		var client *ipmi.Client
+		if client, err = ipmi.NewClient(at.Addr().String(), int(at.Port()), credentials.Username, credentials.Password); err != nil {
+			return nil, ErrRefused // IPMI has no such name or password.
+		}
+		// An operator may switch a machine, and may do little else.
+		client.WithInterface(ipmi.InterfaceLanplus).WithCipherSuiteID(suite).WithMaxPrivilegeLevel(types.PrivilegeLevelOperator).
+			WithTimeout(2 * time.Second).WithRetry(1)
+		if err = client.Connect(ctx); err == nil {
+			return ipmiSession{client}, nil
+		}
+		// With no session to end, this only closes the socket.
+		ended, cancel := context.WithCancel(ctx)
+		cancel()
+		_ = client.Close(ended)
+		if refusedLogin.MatchString(err.Error()) {
+			return nil, ErrRefused
+		}
+	}
+	return nil, err
+}
+
+func (s ipmiSession) Read(ctx context.Context) (Machine, error) {
+	id, err := s.client.GetSystemGUID(ctx)
+	if err != nil {
+		return Machine{}, err
+	}
+	status, err := s.client.GetChassisStatus(ctx)
+	if err != nil {
+		return Machine{}, err
+	}
+	return Machine{UUID: uuid.UUID(id.GUID).String(), Off: !status.PowerIsOn}, nil
+}
+
+func (s ipmiSession) Send(ctx context.Context, command Command) error {
+	_, err := s.client.ChassisControl(ctx, chassisControls[command])
+	return err
+}
+
+func (s ipmiSession) Watts(ctx context.Context) (float64, bool) {
+	reading, err := s.client.GetDCMIPowerReading(ctx)
+	if err != nil || !reading.PowerMeasurementActive {
+		return 0, false
+	}
+	return float64(reading.CurrentPower), true
+}
+
+// Close matters because a BMC has only a few sessions, and frees one that is left only after a minute.
+func (s ipmiSession) Close(ctx context.Context) { _ = s.client.Close(ctx) }

@@ -1,0 +1,34 @@
+package bmc
+
+import (
+	"slices"
+
+	"github.com/google/uuid"
+)
+
+// placeholders are what boards have whose maker gave them no UUID.
+var placeholders = []uuid.UUID{
+	uuid.Nil, uuid.Max,
+	uuid.MustParse("03000200-0400-0500-0006-000700080009"), uuid.MustParse("00020003-0004-0005-0006-000700080009"),
+}
+
+// Identifies reports whether a UUID can tell one machine from another.
+func Identifies(id string) bool {
+	parsed, err := uuid.Parse(id)
+	return err == nil && !slices.Contains(placeholders, parsed)
+}
+
+// Is reports whether the machine has the system UUID that a kernel reports. BMCs give its bytes in the order of
+// RFC 4122, of SMBIOS, which reverses the first three fields, or of IPMI, which reverses all.
+func (m Machine) Is(systemUUID string) bool {
+	theirs, err := uuid.Parse(m.UUID)
+	if err != nil || !Identifies(systemUUID) {
+		return false
+	}
+	ours := uuid.MustParse(systemUUID)
+	smbios, ipmi := ours, ours
+	for _, field := range [][]byte{smbios[:4], smbios[4:6], smbios[6:8], ipmi[:]} {
+		slices.Reverse(field)
+	}
+	return theirs == ours || theirs == smbios || theirs == ipmi
+}

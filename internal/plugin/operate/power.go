@@ -1,0 +1,91 @@
+package operate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+)
+
+// SetPower changes no host unless the API server would take every row.
+func (h Hosts) SetPower(ctx context.Context, rows []RackRow) error {
+	names, rowOf := make([]string, len(rows)), map[string]RackRow{}
+	for i, row := range rows {
+		names[i], rowOf[row.Host] = row.Host, row
+	}
+	set := func(host *infrav1.ByoHost, options ...client.PatchOption) error {
+		return h.patch(ctx, host.DeepCopy(), func(host *infrav1.ByoHost) {
+			if host.Spec.Power == nil {
+				host.Spec.Power = &infrav1.HostPower{}
+			}
+			host.Spec.Power.Address, host.Spec.Power.CredentialsName = rowOf[host.Name].Address, rowOf[host.Name].Credentials
+		}, options...)
+	}
+	return h.each(ctx, names, func(host *infrav1.ByoHost) error { return set(host, client.DryRunAll) }, func(host *infrav1.ByoHost) error {
+		return h.sayUnless(set(host), host.Name, "has the address "+rowOf[host.Name].Address)
+	})
+}
+
+func hasPower(host *infrav1.ByoHost) error {
+	if host.Spec.Power == nil {
+		return fmt.Errorf("host %s has no spec.power; give it one with: kubectl fromzero host power set", host.Name)
+	}
+	return nil
+}
+
+// TestPower has the manager try each host's settings, which switches nothing.
+func (h Hosts) TestPower(ctx context.Context, names []string) error {
+	test := rand.String(8)
+	if err := h.each(ctx, names, hasPower, func(host *infrav1.ByoHost) error {
+		return h.patch(ctx, host, func(host *infrav1.ByoHost) { setAnnotation(host, infrav1.PowerTestAnnotation, test) })
+	}); err != nil {
+		return err
+	}
+	var failed []string
+	for _, name := range names {
+		host, err := h.await(ctx, name, func(host *infrav1.ByoHost) (bool, error) {
+			return strings.HasPrefix(host.Status.PowerChecked, test+"/"), nil
+		})
+		if wait.Interrupted(err) {
+			return fmt.Errorf("the manager has not tested host %s; kubectl fromzero doctor may say why", name)
+		} else if err != nil {
+			return err
+		}
+		if control := host.Status.Conditions.Get(infrav1.PowerControllableCondition); control.IsTrue() {
+			h.Say(name, "passed")
+		} else {
+			h.Say(name, fmt.Sprintf("failed, %s: %s", control.Reason, control.Message))
+			failed = append(failed, name)
+		}
+	}
+	if failed != nil {
+		return fmt.Errorf("%d of %d hosts failed", len(failed), len(names))
+	}
+	return nil
+}
+
+// KeepOn holds hosts on and waits for those that were off, or leaves them to their policy again.
+func (h Hosts) KeepOn(ctx context.Context, names []string, on bool) error {
+	err := h.each(ctx, names, hasPower, func(host *infrav1.ByoHost) error {
+		news := map[bool]string{true: "is kept on", false: "is left to its power policy"}[on]
+		return h.sayUnless(h.patch(ctx, host, func(host *infrav1.ByoHost) { host.Spec.Power.KeepOn = on }), host.Name, news)
+	})
+	if err != nil || !on {
+		return err
+	}
+	var failures []error
+	for _, name := range names {
+		host, err := h.await(ctx, name, func(host *infrav1.ByoHost) (bool, error) { return !host.Asleep(), nil })
+		if wait.Interrupted(err) {
+			err = fmt.Errorf("host %s is not on yet. %s", name, host.Status.Conditions.Get(infrav1.PowerControllableCondition).Message)
+		}
+		failures = append(failures, h.sayUnless(err, name, "is on"))
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,89 @@
+package power
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/kube/write"
+	"github.com/fromzero-dev/fromzero/internal/lifecycle"
+	"github.com/fromzero-dev/fromzero/internal/placement"
+	"github.com/fromzero-dev/fromzero/internal/pools"
+)
+
+// policies chooses each policy's warm spares.
+type policies struct {
+	client  client.Client
+	hosts   pools.HostSource
+	enabled bool
+}
+
+func setupPolicies(mgr ctrl.Manager, options Options) error {
+	r := &policies{client: mgr.GetClient(), hosts: pools.FeedOf(mgr), enabled: len(options.Networks) > 0}
+	withSpares := func(ctx context.Context, change pools.Change, q queue) {
+		if !change.Verdict() {
+			return
+		}
+		var list infrav1.ByoPowerPolicyList
+		if err := r.client.List(ctx, &list, client.InNamespace(change.Namespace()), client.UnsafeDisableDeepCopy); err != nil {
+			ctrl.LoggerFrom(ctx).Error(err, "Listing power policies")
+		}
+		for i := range list.Items {
+			if list.Items[i].Spec.WarmSpares > 0 {
+				q.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&list.Items[i])})
+			}
+		}
+	}
+	return ctrl.NewControllerManagedBy(mgr).For(&infrav1.ByoPowerPolicy{}).
+		WatchesRawSource(pools.OnChange(mgr, withSpares)).
+		Complete(write.Reconciler(r.client, r))
+}
+
+func (r *policies) Reconcile(ctx context.Context, policy *infrav1.ByoPowerPolicy) (ctrl.Result, error) {
+	ready := infrav1.TrueCondition(infrav1.ReadyCondition, infrav1.ReadyReason)
+	selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.Selector)
+	if err != nil {
+		selector, ready = labels.Nothing(), infrav1.FalseCondition(infrav1.ReadyCondition, infrav1.InvalidSpecReason, "spec.selector: "+err.Error())
+	} else if !r.enabled {
+		ready = infrav1.FalseCondition(infrav1.ReadyCondition, infrav1.AddressNotAllowedReason, "the manager has no --bmc-networks, so it switches nothing")
+	}
+	hosts, err := ownHosts(ctx, r.hosts, policy.Namespace, selector)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{}, write.Status(ctx, r.client, policy, func() {
+		policy.Status.Spares = placement.Spares(hosts, int(policy.Spec.WarmSpares))
+		policy.Status.Conditions.Set(ready.At(policy.Generation))
+	})
+}
+
+// current is false until a policy's spares have been chosen for its present terms.
+func current(policy *infrav1.ByoPowerPolicy) bool {
+	return policy.Status.Conditions.Get(infrav1.ReadyCondition).ObservedGeneration == policy.Generation
+}
+
+// policyFor joins the policies that select a host. It is nil if none does.
+func policyFor(ctx context.Context, reader client.Reader, host *infrav1.ByoHost) (joined *lifecycle.PowerPolicy, err error) {
+	var list infrav1.ByoPowerPolicyList
+	err = reader.List(ctx, &list, client.InNamespace(host.Namespace), client.UnsafeDisableDeepCopy)
+	for i := range list.Items {
+		policy := &list.Items[i]
+		if selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.Selector); err != nil || !selector.Matches(labels.Set(host.Labels)) {
+			continue
+		}
+		if joined == nil {
+			joined = &lifecycle.PowerPolicy{}
+		}
+		if timeout := policy.Spec.IdleTimeout; timeout != nil {
+			joined.IdleTimeout = max(joined.IdleTimeout, timeout.Duration)
+		}
+		// Until the spares are chosen, any host that is on may be one.
+		joined.Spare = joined.Spare || slices.Contains(policy.Status.Spares, host.Name) || !current(policy) && !host.Asleep()
+	}
+	return joined, err
+}

@@ -1,0 +1,94 @@
+package power
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/bmc"
+	"github.com/fromzero-dev/fromzero/internal/kube/write"
+	"github.com/fromzero-dev/fromzero/internal/lifecycle"
+	"github.com/fromzero-dev/fromzero/internal/wol"
+)
+
+// wakeRequestLife is long enough for a relay's agent to see a request.
+const wakeRequestLife = 30 * time.Second
+
+// magicPacket is the switch of a host with no BMC. There is nothing to send it for a shutdown: its agent sees the phase.
+type magicPacket func(ctx context.Context) error
+
+func (send magicPacket) Send(ctx context.Context, command bmc.Command) error {
+	if command != bmc.On {
+		return nil
+	}
+	return send(ctx)
+}
+
+func (p *pass) wakeOnLAN() infrav1.WakeOnLAN {
+	if p.host.Asleep() {
+		return p.host.Spec.PowerState.WakeOnLAN
+	}
+	return p.host.Status.WakeOnLAN
+}
+
+// withWakeOnLAN takes a host with no heartbeat for off. A packet that finds it still on does no harm.
+func (p *pass) withWakeOnLAN(ctx context.Context, use switchUser) error {
+	mac := p.wakeOnLAN().MAC
+	off := p.Action == lifecycle.PowerOn || !lifecycle.Alive(p.host)
+	switch address := p.host.Spec.Power.Address; {
+	case len(p.Networks) == 0:
+		return fault{infrav1.AddressNotAllowedReason, "the manager has no --bmc-networks, so it switches nothing"}
+	case mac == "":
+		return fault{infrav1.CannotWakeReason, "the interface of the host's default route is not set to wake it; run ethtool -s INTERFACE wol g at each boot"}
+	case address != infrav1.WakeOnLANScheme:
+		to, err := p.Networks.Broadcast(ctx, address, wol.Port)
+		if err != nil {
+			return err
+		}
+		return use(ctx, magicPacket(func(ctx context.Context) error { return wol.Send(ctx, mac, to) }), off)
+	}
+	relay, err := p.findRelay(ctx)
+	if relay == nil {
+		return cmp.Or[error](apiError{err}.orNil(), fault{infrav1.CannotWakeReason, "no host that stays on shares this one's network, to send its magic packet; " +
+			"set keepOn for one, or give a broadcast address that the manager reaches, as in wol://192.0.2.255"})
+	}
+	return use(ctx, magicPacket(func(ctx context.Context) error {
+		return apiError{write.Object(ctx, p.client, relay, func() {
+			if relay.Spec.WakeRequests == nil {
+				relay.Spec.WakeRequests = map[string]metav1.Time{}
+			}
+			relay.Spec.WakeRequests[mac] = metav1.Now()
+		})}.orNil()
+	}), off)
+}
+
+// findRelay returns a copy of a host that is on, will stay so, and is on the same network. It is nil if there is none.
+func (p *pass) findRelay(ctx context.Context) (*infrav1.ByoHost, error) {
+	hosts, err := ownHosts(ctx, p.hosts, p.host.Namespace, labels.Everything())
+	// The hosts come in no order, so a relay that fails is not asked every time.
+	i := slices.IndexFunc(hosts, func(other *infrav1.ByoHost) bool {
+		staysOn := other.Spec.Power == nil || other.Spec.Power.KeepOn
+		return other.Name != p.host.Name && staysOn && !other.Asleep() && lifecycle.Alive(other) &&
+			other.Status.WakeOnLAN.Network != "" && other.Status.WakeOnLAN.Network == p.wakeOnLAN().Network
+	})
+	if i < 0 {
+		return nil, err
+	}
+	return hosts[i].DeepCopy(), nil
+}
+
+// dropWakeRequests clears a relay's requests once they are old.
+func (p *pass) dropWakeRequests(ctx context.Context) error {
+	return write.Object(ctx, p.client, p.host, func() {
+		maps.DeleteFunc(p.host.Spec.WakeRequests, func(_ string, asked metav1.Time) bool { return time.Since(asked.Time) >= wakeRequestLife })
+		for _, asked := range p.host.Spec.WakeRequests {
+			p.lookAgainBy(asked.Add(wakeRequestLife))
+		}
+	})
+}
