@@ -8,6 +8,7 @@ CNI_PLUGINS_VERSION   := 1.3.0
 GOLANGCI_LINT_VERSION := 2.12.2
 HELM_VERSION          := 4.2.0
 TILT_VERSION          := 0.36.3
+NFPM_VERSION          := 2.45.2
 CA_BUNDLE_VERSION     := 2026.10.18
 
 # The latest release, which `make compat` and the upgrade spec hold this checkout to.
@@ -20,7 +21,7 @@ PLATFORMS   ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64
 BUILD_FLAGS ?= -trimpath
 
 # Each spec of these joins a host through Cluster API, at some ten seconds of CPU.
-SLOW_SUITES  := claims cleanup devices hosts installer isolation plugin power
+SLOW_SUITES  := claims cleanup devices hosts installer isolation plugin power year
 E2E_PACKAGES := ./tests/lab/selftest ./tests/e2e/...
 
 # The size of `make soak`.
@@ -67,6 +68,7 @@ KUBE_APISERVER          ?= $(TOOLS)/kube-apiserver
 KUBE_CONTROLLER_MANAGER ?= $(TOOLS)/kube-controller-manager
 KUBE_PROXY              ?= $(TOOLS)/kube-proxy
 KUBE_SCHEDULER          ?= $(TOOLS)/kube-scheduler
+NFPM                    ?= $(TOOLS)/nfpm
 PREVIOUS_KUBERNETES     ?= $(TOOLS)/previous-kubernetes
 RELEASED                ?= $(TOOLS)/released
 TILT                    ?= $(TOOLS)/tilt
@@ -140,10 +142,10 @@ soak: lab-tools build ## Run the long soak; SEED repeats one
 bench: lab-tools $(if $(IS_ROOT),host-tools) build bin/tests/bench ## Measure against the targets (Linux)
 	@$(if $(IS_ROOT),NO_PROXY='*' unshare --net bin/tests/bench --real-hosts,bin/tests/bench) $(BENCHFLAGS)
 
-release: bin/hack/release $(HELM) $(KUBECTL) $(CA_BUNDLE) ## Write the release files to dist/
+release: bin/hack/release $(HELM) $(KUBECTL) $(NFPM) $(CA_BUNDLE) ## Write the release files to dist/
 	rm -rf dist
 	bin/hack/release dist dist --version $(VERSION) --registry $(REGISTRY) --platforms $(PLATFORMS) \
-	  --build-flags '$(BUILD_FLAGS)' --helm $(HELM) --kubectl $(KUBECTL) --ca-bundle $(CA_BUNDLE)
+	  --build-flags '$(BUILD_FLAGS)' --helm $(HELM) --kubectl $(KUBECTL) --nfpm $(NFPM) --ca-bundle $(CA_BUNDLE)
 
 push: bin/hack/release ## Push the images in dist/ to REGISTRY
 	bin/hack/release push $(REGISTRY) dist/*-image.tar
@@ -215,6 +217,9 @@ $(TOOLS)/ca-bundle: FORCE
 	@hack/conda-tool.sh $@ ca-certificates $(CA_BUNDLE_VERSION) ssl/cacert.pem
 $(TOOLS)/cni-plugins: FORCE
 	@hack/conda-tool.sh $@ cni-plugins $(CNI_PLUGINS_VERSION) lib/cni
+$(TOOLS)/nfpm: FORCE
+	@[ -e $@-$(NFPM_VERSION)/nfpm ] || GOBIN=$@-$(NFPM_VERSION) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$(NFPM_VERSION)
+	@ln -sfn $@-$(NFPM_VERSION)/nfpm $@
 $(TOOLS)/rootfs: FORCE
 	@hack/debian-rootfs.sh $@
 $(TOOLS)/vm-rootfs: FORCE

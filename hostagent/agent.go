@@ -39,6 +39,8 @@ type Options struct {
 	JoinRetryDelay time.Duration
 	// RebootOnRelease lets a release finish after a reboot.
 	RebootOnRelease RebootPolicy
+	// RemoteUpgrade lets spec.agentUpgrade replace the program of the agent's service.
+	RemoteUpgrade bool
 	// Now is the host's clock, which certificates are held against.
 	Now func() time.Time
 	// OnIdle, if set, is called whenever the agent has nothing left to do.
@@ -60,6 +62,9 @@ type agent struct {
 	failingSince time.Time
 	// relayed are the requests for magic packets that have been sent.
 	relayed map[string]metav1.Time
+	// confirmed is true once this process has sent a heartbeat, and replaced once another program is in its place.
+	confirmed atomic.Bool
+	replaced  bool
 	// reported is the ByoHost as it was last written.
 	reported    *infrav1.ByoHost
 	renewal     *enrolment.Renewal

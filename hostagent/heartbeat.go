@@ -16,8 +16,12 @@ func (a *agent) beat(ctx context.Context) {
 	delay := retryDelay()
 	for {
 		next := wait.Jitter(a.HeartbeatInterval*9/10, 0.1)
-		if err := a.renewLease(ctx); err != nil && ctx.Err() == nil {
-			klog.FromContext(ctx).Error(err, "Renewing the Lease")
+		err := a.renewLease(ctx)
+		if err == nil {
+			err = a.confirmUpgrade(ctx)
+		}
+		if err != nil && ctx.Err() == nil {
+			klog.FromContext(ctx).Error(err, "Sending a heartbeat")
 			next = min(delay(), next)
 		} else {
 			delay = retryDelay()

@@ -78,7 +78,7 @@ func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure e
 			status.Capacity, status.Accelerators, status.HostInfo = capacity, inventory.Accelerators(a.system), inventory.Info(a.system)
 			status.AgentVersion, status.SkipInstallation = version.String(), a.SkipInstallation
 			status.KubeletVersion, status.HasKubeProxy = kubeletVersion, system.FindProgram(a.system, "kube-proxy") != ""
-			status.GPUSoftware = inventory.GPUSoftware(a.system)
+			status.GPUSoftware, status.AgentUpgrade.Allowed = inventory.GPUSoftware(a.system), a.RemoteUpgrade
 			if due, renewable := a.credential.RenewalTime(); renewable {
 				status.CertificateRenewAt = new(metav1.NewTime(due).Rfc3339Copy())
 			}

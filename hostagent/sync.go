@@ -35,7 +35,7 @@ func (a *agent) sync(ctx context.Context) error {
 		// Each report would wake the other agent to overwrite it, without end.
 		return errors.Join(renewalErr, failure, errors.New("another agent uses this host's name and credential; see the condition AgentUnique"))
 	}
-	return errors.Join(renewalErr, failure, a.report(ctx, host, failure), a.shutDownIfAsked(ctx, host))
+	return errors.Join(renewalErr, failure, a.report(ctx, host, failure), a.upgradeIfAsked(ctx, host), a.shutDownIfAsked(ctx, host))
 }
 
 func (a *agent) act(ctx context.Context, host *infrav1.ByoHost) error {

@@ -12,21 +12,45 @@ groups:
       summary: No replica of Fromzero's manager is leading.
       description: Capacity is not kept up to date, and no host is claimed or released. Run kubectl fromzero doctor.
   - alert: FromzeroHostsUnreachable
-    expr: max by (host_namespace) (fromzero_hosts{state="Unreachable"}) > 0
+    expr: max by (host_namespace, host, problem) (fromzero_host_problem{problem="Unreachable"})
     for: 10m
     labels:
       severity: warning
     annotations:
-      summary: Hosts have stopped sending heartbeats.
-      description: "Unreachable hosts in {{ $labels.host_namespace }}: {{ $value }}. Run kubectl get byohosts -n {{ $labels.host_namespace }}, and check their agents."
+      summary: A host has stopped sending heartbeats.
+      description: "Host {{ $labels.host }} is {{ $labels.problem }}. Run kubectl describe byohost {{ $labels.host }} -n {{ $labels.host_namespace }} for the cause."
   - alert: FromzeroHostsQuarantined
-    expr: max by (host_namespace) (fromzero_hosts{state="Quarantined"}) > 0
+    expr: max by (host_namespace, host, problem) (fromzero_host_problem{problem="Quarantined"})
     for: 15m
     labels:
       severity: warning
     annotations:
-      summary: Hosts are out of their pool until they are known to be clean.
-      description: "Quarantined hosts in {{ $labels.host_namespace }}: {{ $value }}. Run kubectl describe byohosts -n {{ $labels.host_namespace }} for the cause."
+      summary: A host is out of its pool until it is known to be clean.
+      description: "Host {{ $labels.host }} is {{ $labels.problem }}. Run kubectl describe byohost {{ $labels.host }} -n {{ $labels.host_namespace }} for the cause."
+  - alert: FromzeroHostsSetAside
+    expr: max by (host_namespace, host, problem) (fromzero_host_problem{problem="SetAside"})
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: A host has failed a claim, and is passed over for a while.
+      description: "Host {{ $labels.host }} is {{ $labels.problem }}. Run kubectl describe byohost {{ $labels.host }} -n {{ $labels.host_namespace }} for the cause."
+  - alert: FromzeroHostsDegraded
+    expr: max by (host_namespace, host, problem) (fromzero_host_problem{problem=~"Degraded|PreflightFailed"})
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: A host has lost hardware, or could not join as it is.
+      description: "Host {{ $labels.host }} is {{ $labels.problem }}. Run kubectl describe byohost {{ $labels.host }} -n {{ $labels.host_namespace }} for the cause."
+  - alert: FromzeroPowerUncontrollable
+    expr: max by (host_namespace, host, problem) (fromzero_host_problem{problem="PowerUncontrollable"})
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: A host cannot be switched on or off.
+      description: "Host {{ $labels.host }} is {{ $labels.problem }}. Run kubectl describe byohost {{ $labels.host }} -n {{ $labels.host_namespace }} for the cause."
   - alert: FromzeroMachinesWaiting
     expr: max by (machine_namespace, reason) (fromzero_waiting_machines) > 0
     for: 15m

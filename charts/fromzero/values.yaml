@@ -42,3 +42,7 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+# A ConfigMap with the Grafana dashboard. The label is the one that Grafana's sidecar looks for by default.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}

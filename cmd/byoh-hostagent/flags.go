@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -21,17 +20,17 @@ const usage = `Offers this machine to a management cluster.
 
 Usage:
   byoh-hostagent [flags]                  enrol if need be, and run
-  byoh-hostagent install-service [flags]  enrol if need be, and run as a systemd service with these flags
+  byoh-hostagent install-service [flags]  enrol if need be, and run as a systemd service; earlier flags and proxies stay
   byoh-hostagent check [flags]            say whether this machine can join, and change nothing
 
 Flags:
 `
 
 type options struct {
-	agent           hostagent.Options
-	lifetimeSeconds int32
-	metricsAddress  string
-	version         bool
+	agent                  hostagent.Options
+	lifetimeSeconds        int32
+	metricsAddress         string
+	version, resetSettings bool
 }
 
 func (o *options) flags() *pflag.FlagSet {
@@ -51,6 +50,8 @@ func (o *options) flags() *pflag.FlagSet {
 	fs.StringVar(&o.metricsAddress, "metricsbindaddress", "0", "Address of /metrics; 0 turns it off.")
 	fs.String("feature-gates", "", "There are none; the flag is accepted for the units of other BYOH agents.")
 	fs.BoolVar(&o.version, "version", false, "Print the version and exit.")
+	fs.BoolVar(&o.resetSettings, "reset-settings", false, "With install-service, drop the flags and proxies of the service that is there.")
+	fs.BoolVar(&o.agent.RemoteUpgrade, "remote-upgrade", true, "Let kubectl fromzero host upgrade replace this agent.")
 	o.agent.RebootOnRelease = hostagent.RebootNever
 	fs.Var(&o.agent.RebootOnRelease, "reboot-on-release", "Whether a release may reboot the host to finish: never, when-stuck or always.")
 	o.agent.Install.AddFlags(fs)
@@ -77,15 +78,4 @@ func (o *options) complete() (err error) {
 	o.agent.OnIdle = debug.FreeOSMemory // Go would keep what a join took for minutes.
 	o.agent.Enrolment.CredentialFile, err = filepath.Abs(o.agent.Enrolment.CredentialFile)
 	return err
-}
-
-// serviceArgs returns the flags that were given, less those that only enrolment reads.
-func (o *options) serviceArgs(fs *pflag.FlagSet) []string {
-	args := []string{"--kubeconfig=" + o.agent.Enrolment.CredentialFile}
-	fs.Visit(func(f *pflag.Flag) {
-		if !slices.Contains([]string{"kubeconfig", "bootstrap-kubeconfig", "re-enrol", "label"}, f.Name) {
-			args = append(args, "--"+f.Name+"="+f.Value.String())
-		}
-	})
-	return args
 }

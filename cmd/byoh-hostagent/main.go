@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -57,7 +56,10 @@ func run(ctx context.Context) error {
 	case asCheck:
 		return check(ctx, o.agent)
 	case asService:
-		return installService(ctx, o.agent, o.serviceArgs(fs))
+		return installService(ctx, o.resetSettings)
+	}
+	if binary, _ := os.Executable(); binary != service.Program || os.Getenv("INVOCATION_ID") == "" {
+		o.agent.RemoteUpgrade = false // Only systemd would start the new one.
 	}
 	if err := serveMetrics(ctx, o.metricsAddress); err != nil {
 		return fmt.Errorf("--metricsbindaddress: %w", err)
@@ -83,27 +85,6 @@ func check(ctx context.Context, options hostagent.Options) error {
 		fmt.Println("This host can join.")
 	}
 	return verdict
-}
-
-// installService enrols in the foreground, where whoever runs it sees a refusal.
-func installService(ctx context.Context, options hostagent.Options, args []string) error {
-	name, credential, err := hostagent.Enrol(ctx, system.Linux{}, options.Enrolment)
-	if err != nil {
-		return err
-	}
-	binary, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	proxies := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		variable, _, _ := strings.Cut(strings.ToUpper(entry), "=")
-		return !slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}, variable)
-	})
-	if err := service.Install(ctx, system.Linux{}, binary, args, proxies); err != nil {
-		return fmt.Errorf("installing %s: %w", service.Unit, err)
-	}
-	fmt.Printf("%s is running for ByoHost %s/%s.\n", service.Unit, credential.Namespace, name)
-	return nil
 }
 
 func serveMetrics(ctx context.Context, address string) error {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -124,6 +125,9 @@ func reportText(report doctor.Report) string {
 	}
 	if len(report.Groups) == 1 && report.Origins[report.Groups[0]] != nil {
 		fmt.Fprintf(&text, "Source of its capacity: %s\n", report.Origins[report.Groups[0]])
+	}
+	for _, version := range slices.Sorted(maps.Keys(report.Agents)) {
+		fmt.Fprintf(&text, "Agent %s runs on %s.\n", version, count(report.Agents[version], "host"))
 	}
 	fmt.Fprintf(&text, "Examined %s and found %s.\n", count(len(report.Groups), "group"), count(problems, "problem"))
 	return text.String()

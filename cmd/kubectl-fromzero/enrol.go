@@ -20,6 +20,7 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/plugin/operate"
@@ -29,19 +30,22 @@ import (
 const longestTokenTTL = 7 * 24 * time.Hour
 
 type enrolOptions struct {
-	connection      connection
-	file, apiServer string
-	labels          map[string]string
-	allowedLabels   []string
-	ttl, timeout    time.Duration
-	overwrite       bool
-	output          format
+	connection         connection
+	file, apiServer    string
+	labels             map[string]string
+	allowedLabels      []string
+	ttl, timeout       time.Duration
+	overwrite, readmit bool
+	onlyHost           *infrav1.ByoHost
+	output             format
 }
 
 // enrolment is what enrol prints. The token is only in the file.
 type enrolment struct {
 	File    string      `json:"file"`
 	Expires metav1.Time `json:"expires"`
+	// Host is the only one that the file admits, if it is so limited.
+	Host string `json:"host,omitempty"`
 	// HostCommand enrols a host that has a copy of the file. RevokeCommand ends the file's use early.
 	HostCommand   string `json:"hostCommand"`
 	RevokeCommand string `json:"revokeCommand"`
@@ -60,15 +64,43 @@ func newEnrolCommand() *cobra.Command {
 	}
 	o.connection = connect(cmd)
 	flags := cmd.Flags()
+	flags.StringToStringVarP(&o.labels, "label", "l", nil, "A label for each host that enrols with the file, as k=v. May be repeated")
+	flags.StringSliceVar(&o.allowedLabels, "allow-label", nil, "A label key that a host may set for itself. May be repeated")
+	flags.BoolVar(&o.readmit, "readmit", false, "Let hosts with no heartbeat take their names back, as after a migration or a move")
+	o.addFileFlags(cmd)
+	return cmd
+}
+
+func (c connection) readmitCommand() *cobra.Command {
+	o := enrolOptions{connection: c}
+	cmd := &cobra.Command{
+		Use:               "readmit HOST",
+		Short:             "Write a bootstrap kubeconfig with which one reinstalled host comes back as itself",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: c.completeNames(infrav1.GroupVersion.WithKind("ByoHost")),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			hosts, err := c.hosts(cmd)
+			if err == nil {
+				o.onlyHost, err = hosts.PrepareReadmission(cmd.Context(), args[0])
+			}
+			if err != nil {
+				return err
+			}
+			return o.run(cmd)
+		},
+	}
+	o.addFileFlags(cmd)
+	return cmd
+}
+
+func (o *enrolOptions) addFileFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringVar(&o.file, "file", "bootstrap-kubeconfig.conf", "Where to write the kubeconfig")
 	flags.BoolVar(&o.overwrite, "overwrite", false, "Replace the file if it exists")
 	flags.StringVar(&o.apiServer, "apiserver", "", "The management cluster's address as hosts reach it, if it is not your kubeconfig's")
-	flags.StringToStringVarP(&o.labels, "label", "l", nil, "A label for each host that enrols with the file, as k=v. May be repeated")
-	flags.StringSliceVar(&o.allowedLabels, "allow-label", nil, "A label key that a host may set for itself. May be repeated")
 	flags.DurationVar(&o.ttl, "ttl", 30*time.Minute, "The file works for at most this long, and at least half of it")
 	flags.DurationVar(&o.timeout, "timeout", 30*time.Second, "How long to wait for the manager")
 	o.output.addFlag(cmd)
-	return cmd
 }
 
 func (o enrolOptions) run(cmd *cobra.Command) error {
@@ -97,12 +129,27 @@ func (o enrolOptions) run(cmd *cobra.Command) error {
 	}
 	return render(cmd.OutOrStdout(), o.output, enrolment{
 		File: o.file, Expires: config.Status.TokenExpirationTime,
-		HostCommand:   shell.Line("sudo", "./byoh-hostagent", "install-service", "--bootstrap-kubeconfig="+filepath.Base(o.file)),
+		Host: ptr.Deref(spec.OnlyHost, infrav1.EnrolledHost{}).Name, HostCommand: o.hostCommand(),
 		RevokeCommand: shell.Line(slices.Concat([]string{"kubectl", "delete", "bootstrapkubeconfig", config.Name, "-n", namespace}, o.connection.args())...),
 	}, enrolment.text)
 }
 
+func (o enrolOptions) hostCommand() string {
+	words := []string{"sudo", "./byoh-hostagent", "install-service", "--bootstrap-kubeconfig=" + filepath.Base(o.file)}
+	if o.readmit || o.onlyHost != nil {
+		words = append(words, "--re-enrol")
+	}
+	if o.onlyHost != nil && o.onlyHost.Status.SkipInstallation {
+		words = append(words, "--skip-installation")
+	}
+	return shell.Line(words...)
+}
+
 func (e enrolment) text() string {
+	if e.Host != "" {
+		return fmt.Sprintf("Wrote %s. Until %s it admits host %s, once.\n\nCopy it there, with the agent as byoh-hostagent, and run:\n  %s\n\nThen remove what is left:\n  %s\n",
+			e.File, e.Expires.UTC().Format(time.RFC3339), e.Host, e.HostCommand, e.RevokeCommand)
+	}
 	return fmt.Sprintf("Wrote %s. Until %s, whoever has it can enrol a host.\n\nCopy it to each host, with the agent as byoh-hostagent, and run there:\n  %s\n\nWhen all are enrolled, revoke it:\n  %s\n",
 		e.File, e.Expires.UTC().Format(time.RFC3339), e.HostCommand, e.RevokeCommand)
 }
@@ -111,7 +158,10 @@ func (o enrolOptions) spec() (infrav1.BootstrapKubeconfigSpec, error) {
 	// An empty list, unlike none, keeps a host from labelling itself into another pool.
 	spec := infrav1.BootstrapKubeconfigSpec{
 		HostLabels: o.labels, AllowedLabelKeys: append([]string{}, slices.Compact(slices.Sorted(slices.Values(o.allowedLabels)))...),
-		TokenTTLSeconds: int32(o.ttl / time.Second),
+		TokenTTLSeconds: int32(o.ttl / time.Second), ReadmitHosts: o.readmit,
+	}
+	if o.onlyHost != nil {
+		spec.OnlyHost = &infrav1.EnrolledHost{Name: o.onlyHost.Name, EnrolmentID: o.onlyHost.Spec.EnrolmentID}
 	}
 	faults := metav1validation.ValidateLabels(o.labels, field.NewPath("--label"))
 	for _, key := range o.allowedLabels {

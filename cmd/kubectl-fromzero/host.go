@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,27 +17,26 @@ import (
 type hostAction func(ctx context.Context, hosts operate.Hosts, names []string) error
 
 func newHostCommand() *cobra.Command {
-	cmd := commandGroup("host", "Take hosts out of service, put them back, and set their power")
+	cmd := commandGroup("host", "Look after hosts: repairs, power and agent upgrades")
 	c := connect(cmd)
 
-	var force bool
-	drain := c.hostCommand("drain", "Cordon hosts, delete their Machines, and wait until each is released",
+	var reason string
+	cordon := c.hostCommand("cordon", "Keep hosts from being claimed; a claim that one has stays",
 		func(ctx context.Context, hosts operate.Hosts, names []string) error {
-			return hosts.Drain(ctx, names, force)
+			return hosts.Cordon(ctx, names, true, reason)
 		})
-	drain.Flags().BoolVar(&force, "force", false, "Delete a Machine even if it is part of a control plane")
+	cordon.Flags().StringVar(&reason, "reason", "", "Why, for whoever looks at the host next")
 
 	cmd.AddCommand(
-		c.hostCommand("cordon", "Keep hosts from being claimed; a claim that one has stays",
-			func(ctx context.Context, hosts operate.Hosts, names []string) error {
-				return hosts.Cordon(ctx, names, true)
-			}),
+		cordon,
 		c.hostCommand("uncordon", "Let hosts be claimed again",
 			func(ctx context.Context, hosts operate.Hosts, names []string) error {
-				return hosts.Cordon(ctx, names, false)
+				return hosts.Cordon(ctx, names, false, "")
 			}),
-		withTimeout(0, drain),
+		c.drainCommand(),
 		c.powerCommand(),
+		c.readmitCommand(),
+		c.upgradeCommand(),
 		c.hostCommand("remeasure", "Accept hosts' hardware as it is now, and drop what was learned from their Nodes",
 			func(ctx context.Context, hosts operate.Hosts, names []string) error {
 				return hosts.Remeasure(ctx, names)
@@ -45,6 +45,38 @@ func newHostCommand() *cobra.Command {
 			func(ctx context.Context, hosts operate.Hosts, names []string) error { return hosts.Forget(ctx, names) }),
 	)
 	return cmd
+}
+
+func (c connection) drainCommand() *cobra.Command {
+	var options operate.DrainOptions
+	cmd := c.hostCommand("drain", "Cordon hosts, delete their Machines, and wait until each is released",
+		func(ctx context.Context, hosts operate.Hosts, names []string) error {
+			return hosts.Drain(ctx, names, options)
+		})
+	cmd.Flags().StringVar(&options.Reason, "reason", "", "Why, for whoever looks at the host next")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "Delete a Machine even if it is part of a control plane")
+	cmd.Flags().BoolVar(&options.DisableEviction, "disable-eviction", false, "Stop the pods although their disruption budgets forbid it")
+	return withTimeout(0, cmd)
+}
+
+func (c connection) upgradeCommand() *cobra.Command {
+	var request infrav1.AgentUpgrade
+	var parallel int
+	var rollbackAfter time.Duration
+	cmd := c.hostCommand("upgrade", "Replace hosts' agents, a few at a time, and stop if one does not come back",
+		func(ctx context.Context, hosts operate.Hosts, names []string) error {
+			if parallel < 1 || rollbackAfter < time.Second || rollbackAfter > time.Hour {
+				return errors.New("--parallel must be at least 1, and --rollback-after from 1s to 1h")
+			}
+			request.SHA256, request.RollbackSeconds = strings.TrimPrefix(strings.ToLower(request.SHA256), "sha256:"), int32(rollbackAfter/time.Second)
+			return hosts.Upgrade(ctx, names, request, parallel)
+		})
+	cmd.Flags().StringVar(&request.URL, "url", "", "Where the hosts fetch the new byoh-hostagent")
+	cmd.Flags().StringVar(&request.SHA256, "sha256", "", "Its checksum, as in a release's checksums.txt")
+	cmd.Flags().IntVar(&parallel, "parallel", 5, "How many hosts upgrade at once, after the first")
+	cmd.Flags().DurationVar(&rollbackAfter, "rollback-after", 3*time.Minute, "How long a new agent has to send a heartbeat")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("url"), cmd.MarkFlagRequired("sha256")))
+	return withTimeout(0, cmd)
 }
 
 func commandGroup(name, short string) *cobra.Command {

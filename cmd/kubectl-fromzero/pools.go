@@ -51,7 +51,7 @@ func (o poolsOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	for _, group := range state.Groups {
-		if group.Partial {
+		if counted := group.Sources.Byo != nil && group.Sources.Byo.Status.Hosts != nil; group.Partial && !counted {
 			fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", partial(group))
 		}
 	}
@@ -101,6 +101,9 @@ func (o poolsOptions) table(pools []doctor.Pool) string {
 		}
 		if pool.Hosts != nil {
 			hosts = fmt.Sprintf("%d/%d", pool.Hosts.Free, pool.Hosts.Matching)
+			if pool.Hosts.Quota != "" {
+				hosts += " (quota " + pool.Hosts.Quota + ")"
+			}
 			power = fmt.Sprintf("%d/%d", pool.Hosts.Matching-pool.Hosts.Off, pool.Hosts.Off)
 		}
 		row(pool.Namespace, name, pool.Cluster, least, most, fmt.Sprint(pool.Replicas),

@@ -17,9 +17,11 @@ import (
 	"github.com/fromzero-dev/fromzero/reconcilers/byocluster"
 	"github.com/fromzero-dev/fromzero/reconcilers/byocontrolplane"
 	"github.com/fromzero-dev/fromzero/reconcilers/byohost"
+	"github.com/fromzero-dev/fromzero/reconcilers/byohostquota"
 	"github.com/fromzero-dev/fromzero/reconcilers/byomachine"
 	"github.com/fromzero-dev/fromzero/reconcilers/hostcsr"
 	"github.com/fromzero-dev/fromzero/reconcilers/k8sinstallerconfig"
+	"github.com/fromzero-dev/fromzero/reconcilers/machinedrain"
 	"github.com/fromzero-dev/fromzero/reconcilers/power"
 	"github.com/fromzero-dev/fromzero/webhooks"
 )
@@ -89,6 +91,8 @@ func (o *hostOptions) setup(ctx context.Context, mgr ctrl.Manager) error {
 		byocluster.Setup(mgr),
 		byocontrolplane.Setup(mgr, clusters),
 		k8sinstallerconfig.Setup(mgr),
+		byohostquota.Setup(mgr),
+		machinedrain.Setup(mgr, clusters),
 		power.Setup(mgr, o.power),
 		hostcsr.Setup(mgr, hostcsr.Options{ManualApproval: o.manualApproval}),
 		byohost.Setup(ctx, mgr, clusters, byohost.Options{

@@ -4,6 +4,7 @@ resources:
 - bases/infrastructure.cluster.x-k8s.io_byoclusters.yaml
 - bases/infrastructure.cluster.x-k8s.io_byoclustertemplates.yaml
 - bases/infrastructure.cluster.x-k8s.io_byocontrolplanes.yaml
+- bases/infrastructure.cluster.x-k8s.io_byohostquotas.yaml
 - bases/infrastructure.cluster.x-k8s.io_byohosts.yaml
 - bases/infrastructure.cluster.x-k8s.io_byomachines.yaml
 - bases/infrastructure.cluster.x-k8s.io_byomachinetemplates.yaml

@@ -2,3 +2,4 @@ resources:
 - role.yaml
 - manager.yaml
 - enrolment.yaml
+- people.yaml

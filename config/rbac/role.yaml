@@ -90,6 +90,7 @@ rules:
   - cluster.x-k8s.io
   resources:
   - clusters
+  - machines
   verbs:
   - get
   - list
@@ -99,7 +100,6 @@ rules:
   - cluster.x-k8s.io
   resources:
   - machinedrainrules
-  - machines
   verbs:
   - get
   - list
@@ -142,6 +142,7 @@ rules:
   - bootstrapkubeconfigs/status
   - byoclusters/status
   - byocontrolplanes/status
+  - byohostquotas/status
   - byohosts/status
   - byomachines/status
   - byomachinetemplates/status
@@ -163,6 +164,14 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - byohostquotas
+  - byomachinetemplates
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
   - byohosts
   verbs:
   - create
@@ -170,13 +179,6 @@ rules:
   - list
   - patch
   - share
-  - watch
-- apiGroups:
-  - infrastructure.cluster.x-k8s.io
-  resources:
-  - byomachinetemplates
-  verbs:
-  - list
   - watch
 - apiGroups:
   - infrastructure.cluster.x-k8s.io

@@ -37,6 +37,7 @@ func distCommand() *cobra.Command {
 	flags.StringVar(&r.buildFlags, "build-flags", "", "More flags for go build.")
 	flags.StringVar(&r.caBundle, "ca-bundle", "", "File of CA roots for the images.")
 	flags.StringVar(&r.helm, "helm", "helm", "Path of helm.")
+	flags.StringVar(&r.nfpm, "nfpm", "nfpm", "Path of nfpm.")
 	flags.StringVar(&r.kubectl, "kubectl", "kubectl", "Path of kubectl, for its kustomize.")
 	return cmd
 }

@@ -15,14 +15,16 @@ type program struct {
 	name    string
 	systems []string
 	binary  bool
-	image   string
-	tags    string
+	// packages is the configuration of its .deb and .rpm, if it has them.
+	packages string
+	image    string
+	tags     string
 }
 
 var programs = []program{
 	{name: "manager", systems: []string{"linux"}, image: "fromzero"},
 	// gRPC's trace page links text/template, which keeps every unused method in the binary, and resident.
-	{name: "byoh-hostagent", systems: []string{"linux"}, binary: true, tags: "grpcnotrace"},
+	{name: "byoh-hostagent", systems: []string{"linux"}, binary: true, tags: "grpcnotrace", packages: "hack/release/agent/nfpm.yaml"},
 	{name: "kubectl-fromzero", systems: []string{"linux", "darwin", "windows"}, binary: true},
 	{name: "vcloud-provider", systems: []string{"linux"}, binary: true, image: "fromzero-vcloud-provider"},
 }
@@ -50,12 +52,28 @@ func (r *release) writeProgram(ctx context.Context, p program) error {
 		if system == "linux" {
 			linux[arch] = path
 		}
+		if err := r.writePackages(ctx, p, arch, path); err != nil {
+			return err
+		}
 	}
 	if p.image == "" || len(linux) == 0 {
 		return nil
 	}
 	img := image{name: r.imageName(p.image), entrypoint: "/" + p.name, binaries: linux, caBundle: r.caBundle}
 	return img.write(filepath.Join(r.dist, p.image+"-image.tar"))
+}
+
+func (r *release) writePackages(ctx context.Context, p program, arch, binary string) error {
+	if p.packages == "" {
+		return nil
+	}
+	for _, format := range []string{"deb", "rpm"} {
+		variables := []string{"VERSION=" + r.version, "ARCH=" + arch, "PROGRAM=" + binary}
+		if _, err := output(ctx, variables, r.nfpm, "package", "--config", p.packages, "--packager", format, "--target", r.dist); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *release) compile(ctx context.Context, p program, system, arch string) (path string, err error) {

@@ -15,7 +15,7 @@ type release struct {
 	platforms         []string
 	buildFlags        string
 
-	caBundle, helm, kubectl string
+	caBundle, helm, kubectl, nfpm string
 
 	// dist is for what ships, and scratch for what it is made from.
 	dist, scratch string

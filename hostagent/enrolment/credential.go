@@ -75,7 +75,9 @@ func (c *Credential) store(sys system.System, file string, certificate, key []by
 
 // fromEarlierProvider is true for a host's certificate with no enrolment group, to which no role is bound.
 func (c *Credential) fromEarlierProvider() bool {
-	return c.certificate != nil && slices.Equal(c.certificate.Subject.Organization, []string{infrav1.HostsGroup})
+	enrolled := func(group string) bool { return strings.HasPrefix(group, infrav1.EnrolmentGroup("")) }
+	isHost := c.hostName() != "" || c.certificate != nil && slices.Contains(c.certificate.Subject.Organization, infrav1.HostsGroup)
+	return isHost && !slices.ContainsFunc(c.certificate.Subject.Organization, enrolled)
 }
 
 func (c *Credential) expired() bool {

@@ -1,4 +1,4 @@
-// Package service installs the agent as a systemd service.
+// Package service installs the agent as a systemd service, and upgrades it.
 package service
 
 import (
@@ -17,7 +17,10 @@ const Unit = "byoh-hostagent.service"
 // ExitMisconfigured is the status of an agent that starting again would not help. The unit has it too.
 const ExitMisconfigured = 78
 
-const program = "/usr/local/bin/byoh-hostagent"
+// Program is where the service has its binary.
+const Program = "/usr/local/bin/byoh-hostagent"
+
+const unitFolder = "/etc/systemd/system/"
 
 const unitText = `[Unit]
 Description=Fromzero host agent
@@ -42,20 +45,25 @@ func Install(ctx context.Context, sys system.System, binary string, args, enviro
 	if err != nil {
 		return err
 	}
-	if err := system.WriteFile(sys, program, content, 0o755); err != nil {
+	if err := system.WriteFile(sys, Program, content, 0o755); err != nil {
 		return err
 	}
+	return start(ctx, sys, Unit, render(args, environment))
+}
+
+// start writes a unit, and runs it now and at each boot.
+func start(ctx context.Context, sys system.System, name string, text []byte) error {
 	// A proxy's address may hold a password.
-	if err := system.WriteFile(sys, "/etc/systemd/system/"+Unit, render(args, environment), 0o600); err != nil {
+	if err := system.WriteFile(sys, unitFolder+name, text, 0o600); err != nil {
 		return err
 	}
-	if err := sys.SetUnitEnabled(ctx, Unit, true); err != nil {
+	if err := sys.SetUnitEnabled(ctx, name, true); err != nil {
 		return err
 	}
 	if err := sys.ReloadUnits(ctx); err != nil {
 		return err
 	}
-	return sys.RestartUnit(ctx, Unit)
+	return sys.RestartUnit(ctx, name)
 }
 
 func render(args, environment []string) []byte {
@@ -63,7 +71,7 @@ func render(args, environment []string) []byte {
 	for _, entry := range environment {
 		fmt.Fprintf(&settings, "Environment=%s\n", quote(entry))
 	}
-	command := []string{program}
+	command := []string{Program}
 	for _, arg := range args {
 		command = append(command, strings.ReplaceAll(quote(arg), "$", "$$")) // Only a command has variables.
 	}

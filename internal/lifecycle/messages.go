@@ -186,3 +186,7 @@ func unclean(o *Observation) string {
 func setAside(o *Observation) string {
 	return o.Host.Spec.SetAside.Message + "; to try the host again now, remove spec.setAside"
 }
+
+func cordoned(o *Observation) string {
+	return strings.TrimSuffix("spec.cordoned is set: "+o.Host.Spec.CordonReason, ": ")
+}

@@ -76,7 +76,7 @@ func (o *Observation) maySleep() bool {
 }
 
 func (o *Observation) idle() bool {
-	return o.maySleep() && hostRule(o).State == Ready && o.Host.Status.State == infrav1.HostReady
+	return o.maySleep() && !o.Host.UpgradePending() && hostRule(o).State == Ready && o.Host.Status.State == infrav1.HostReady
 }
 
 // idleDeadline counts from the host's last release or its last start, whichever came later.

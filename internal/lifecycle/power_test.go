@@ -108,6 +108,7 @@ var _ = DescribeTable("An idle host", func(change func(*world), switchedOff bool
 	Entry("stays on if it is quarantined", func(w *world) { w.host.Status.Progress.Phase = infrav1.ClaimReleasing }, false),
 	Entry("stays on if it is claimed", (*world).createMachine, false),
 	Entry("stays on if it is unreachable", func(w *world) { w.agentDown = true }, false),
+	Entry("stays on while its agent is upgraded", func(w *world) { w.host.Spec.AgentUpgrade = &infrav1.AgentUpgrade{ID: "1"} }, false),
 	Entry("stays on while its certificate is due", func(w *world) { w.host.Status.CertificateRenewAt = w.timestamp() }, false),
 )
 

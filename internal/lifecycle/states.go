@@ -224,7 +224,7 @@ var unclaimed = []Rule{{
 	Wait: UntilDeadline, deadline: (*Observation).setAsideDeadline, Next: []State{"SetAsideOver"}, message: setAside,
 }, {
 	State: "Cordoned", when: func(o *Observation) bool { return o.Host.Spec.Cordoned }, hostState: infrav1.HostCordoned,
-	Wait: ForPerson, Next: []State{Ready}, message: text("spec.cordoned is set"),
+	Wait: ForPerson, Next: []State{Ready}, message: cordoned,
 }, {
 	State: "Terminating", when: func(o *Observation) bool { return !o.Host.DeletionTimestamp.IsZero() }, hostState: infrav1.HostCordoned,
 	Wait: ForPerson, message: text("the host is being deleted, and waits for its finalizers"),

@@ -16,6 +16,8 @@ type Supply struct {
 	Held int32
 	// Spare hosts are free or on their way back, and are not needed by Machines of other groups.
 	Spare int32
+	// Quota names the ByoHostQuota that keeps Spare down, if one does.
+	Quota string
 }
 
 // Scale is a request to resize a group.
@@ -34,7 +36,11 @@ func (g *Group) AllOrNothing() bool { return g.Annotations[ScaleUpKey] == allOrN
 func Guard(scale Scale, supply Supply) (int32, Findings) {
 	var findings Findings
 	most := supply.Held + supply.Spare
-	short := fmt.Sprintf("the pool has hosts for %d of %d replicas", most, scale.To)
+	short, remedy := fmt.Sprintf("the pool has hosts for %d of %d replicas", most, scale.To), "enrol or free a host"
+	if supply.Quota != "" {
+		short = fmt.Sprintf("quota %s leaves this namespace hosts for %d of %d replicas", supply.Quota, most, scale.To)
+		remedy = "free one of its hosts, or ask the fleet's operator for a larger share"
+	}
 	switch {
 	case scale.To <= max(scale.From, most):
 	case !scale.ByAutoscaler:
@@ -43,7 +49,7 @@ func Guard(scale Scale, supply Supply) (int32, Findings) {
 		findings.add(ShortOfHosts, Corrected, replicasPath, fmt.Sprintf("%s; scaled to %d", short, most))
 		return most, findings
 	default:
-		findings.add(PoolExhausted, Refused, replicasPath, short+"; enrol or free a host")
+		findings.add(PoolExhausted, Refused, replicasPath, short+"; "+remedy)
 		return scale.From, findings
 	}
 	return scale.To, findings

@@ -13,11 +13,15 @@ import (
 )
 
 // Refuse says why none of the hosts is given to a machine. One that would do counts as claimed: another
-// machine's claim is on the way.
-func Refuse(demand Demand, hosts []*infrav1.ByoHost) Refusal {
+// machine's claim is on the way. withheld gives a quota's reason, if there is one.
+func Refuse(demand Demand, hosts []*infrav1.ByoHost, withheld func(*infrav1.ByoHost) Reason) Refusal {
 	refusal := Refusal{}
 	for _, host := range hosts {
-		refusal[cmp.Or(demand.passOver(host), claimed)]++
+		reason := demand.passOver(host)
+		if reason == available {
+			reason = cmp.Or(withheld(host), claimed)
+		}
+		refusal[reason]++
 	}
 	return refusal
 }

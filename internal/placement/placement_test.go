@@ -54,7 +54,7 @@ func choose(config infrav1.ByoMachineConfig, required capacity.Node, hosts ...in
 		}
 	}
 	if len(open) == 0 {
-		return placement.Refuse(demand, all).String()
+		return placement.Refuse(demand, all, func(*infrav1.ByoHost) (none placement.Reason) { return none }).String()
 	}
 	return slices.MinFunc(open, placement.Compare).Name
 }

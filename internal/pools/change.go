@@ -13,12 +13,18 @@ import (
 )
 
 // A Change is one write to a host. Before is nil for a new host, and After for a deleted one.
-type Change struct{ Before, After *infrav1.ByoHost }
+type Change struct {
+	Before, After *infrav1.ByoHost
+	// Quotas are those that covered the host, or now do.
+	Quotas []*placement.Quota
+
+	quotasChanged bool
+}
 
 // Offer reports whether the host may have changed whom it fits, how it ranks, or what its Node would offer.
 func (c Change) Offer() bool {
 	before, after := c.Before, c.After
-	return before == nil || after == nil || c.Zone() ||
+	return before == nil || after == nil || c.quotasChanged || c.Zone() ||
 		!maps.Equal(before.Spec.Labels, after.Spec.Labels) ||
 		!slices.EqualFunc(before.Spec.Taints, after.Spec.Taints, func(a, b corev1.Taint) bool { return a.ToString() == b.ToString() }) ||
 		!maps.EqualFunc(before.Resources(), after.Resources(), resource.Quantity.Equal) ||

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,11 +14,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/kube/optional"
 )
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byohostquotas,verbs=list;watch
 
 const (
 	// batchWindow turns a burst of changes to a pool's hosts into one reading of the pool.
@@ -55,31 +59,52 @@ func (f *Feed) NeedLeaderElection() bool { return false }
 
 // Start implements manager.Runnable.
 func (f *Feed) Start(ctx context.Context) error {
-	type noQueue = workqueue.TypedRateLimitingInterface[struct{}]
 	hosts := source.TypedKind(f.mgr.GetCache(), &infrav1.ByoHost{}, handler.TypedFuncs[*infrav1.ByoHost, struct{}]{
 		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[*infrav1.ByoHost], _ noQueue) {
-			f.index.Store(e.Object)
-			// Nobody has read the host index without these.
-			if !e.IsInInitialList {
-				f.tell(Change{After: e.Object})
+			// Nobody has read the host index without those of the first list.
+			if change := f.index.Store(e.Object); !e.IsInInitialList {
+				f.tell(change)
 			}
 		},
 		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[*infrav1.ByoHost], _ noQueue) {
-			f.index.Store(e.ObjectNew)
-			f.tell(Change{Before: e.ObjectOld, After: e.ObjectNew})
+			f.tell(f.index.Store(e.ObjectNew))
 		},
 		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*infrav1.ByoHost], _ noQueue) {
-			f.index.Remove(client.ObjectKeyFromObject(e.Object))
-			f.tell(Change{Before: e.Object})
+			f.tell(f.index.Remove(client.ObjectKeyFromObject(e.Object)))
 		},
 	})
-	return optional.WhenServed(ctx, f.mgr, &infrav1.ByoHost{}, func() error {
-		if err := errors.Join(hosts.Start(ctx, nil), hosts.WaitForSync(ctx)); err != nil || ctx.Err() != nil {
-			return err
-		}
-		close(f.filled)
-		return nil
+	watchQuotas := sync.OnceValue(func() error {
+		quotas := source.TypedKind(f.mgr.GetCache(), &infrav1.ByoHostQuota{}, handler.TypedEnqueueRequestsFromMapFunc(f.quotaChanged),
+			predicate.TypedGenerationChangedPredicate[*infrav1.ByoHostQuota]{})
+		return errors.Join(quotas.Start(ctx, nil), quotas.WaitForSync(ctx))
 	})
+	watchHosts := func() error {
+		err := errors.Join(hosts.Start(ctx, nil), hosts.WaitForSync(ctx))
+		// No claim may come before the quotas are known. Beside another provider's ByoHosts there is no such kind.
+		if _, unserved := f.mgr.GetRESTMapper().RESTMapping(infrav1.GroupVersion.WithKind("ByoHostQuota").GroupKind()); !meta.IsNoMatchError(unserved) {
+			err = errors.Join(err, watchQuotas())
+		}
+		if err == nil && ctx.Err() == nil {
+			close(f.filled)
+		}
+		return err
+	}
+	return errors.Join(optional.WhenServed(ctx, f.mgr, &infrav1.ByoHost{}, watchHosts), optional.WhenServed(ctx, f.mgr, &infrav1.ByoHostQuota{}, watchQuotas))
+}
+
+type noQueue = workqueue.TypedRateLimitingInterface[struct{}]
+
+// quotaChanged announces each host concerned as if it were new, which has everything about it worked out again.
+func (f *Feed) quotaChanged(ctx context.Context, _ *infrav1.ByoHostQuota) []struct{} {
+	var quotas infrav1.ByoHostQuotaList
+	if err := f.mgr.GetCache().List(ctx, &quotas); err != nil {
+		log.FromContext(ctx).Error(err, "Listing quotas")
+		return nil
+	}
+	for _, host := range f.index.SetQuotas(quotas.Items) {
+		f.tell(Change{After: host})
+	}
+	return nil
 }
 
 // HostIndex implements HostSource. It waits until the host index has every host.

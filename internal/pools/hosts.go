@@ -3,6 +3,7 @@ package pools
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,19 +22,36 @@ type Listing struct {
 	// Namespace may be empty, for all.
 	Namespace string
 
+	// Hosts and Quotas are what it has listed.
+	Hosts  []infrav1.ByoHost
+	Quotas []infrav1.ByoHostQuota
+
 	index *HostIndex
+	err   error
 }
 
 // HostIndex implements HostSource.
 func (l *Listing) HostIndex(ctx context.Context) (*HostIndex, error) {
-	if l.index == nil {
-		hosts, err := Hosts(ctx, l.Reader, l.Namespace)
-		if err != nil {
-			return nil, err
-		}
-		l.index = NewHostIndex(hosts)
+	if l.index == nil && l.err == nil {
+		l.err = l.list(ctx)
 	}
-	return l.index, nil
+	return l.index, l.err
+}
+
+func (l *Listing) list(ctx context.Context) (err error) {
+	if l.Hosts, err = Hosts(ctx, l.Reader, l.Namespace); err != nil {
+		return err
+	}
+	// Quotas are about shared hosts alone, so nobody else needs the right to read them.
+	var quotas infrav1.ByoHostQuotaList
+	if slices.ContainsFunc(l.Hosts, func(host infrav1.ByoHost) bool { return host.Shared() }) {
+		if err := l.Reader.List(ctx, &quotas); err != nil {
+			return fmt.Errorf("listing quotas: %w", err)
+		}
+	}
+	l.index, l.Quotas = NewHostIndex(l.Hosts), quotas.Items
+	l.index.SetQuotas(l.Quotas)
+	return nil
 }
 
 // Hosts lists the hosts that machines in a namespace may claim, or with no namespace all.

@@ -11,6 +11,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/placement"
 )
 
@@ -24,6 +25,7 @@ type HostIndex struct {
 	entries    map[client.ObjectKey]*entry
 	labelIndex labelIndex
 	byDemand   map[demandKey]*candidates
+	quotas     []*placement.Quota
 	// refusals hold until placement's verdict on any host changes.
 	refusals map[demandKey]string
 }
@@ -59,11 +61,22 @@ func NewHostIndex(hosts []infrav1.ByoHost) *HostIndex {
 	return r
 }
 
-// Hosts returns, in no order, those that a selector matches of a namespace's own hosts and the shared ones.
+// Hosts returns, in no order, those that a selector matches of the hosts that serve a namespace.
 func (r *HostIndex) Hosts(namespace string, selector labels.Selector) []*infrav1.ByoHost {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return hostsOf(r.labelIndex.selected(namespace, selector))
+	return hostsOf(slices.DeleteFunc(r.labelIndex.selected(namespace, selector), func(s *entry) bool { return !s.serves(namespace) }))
+}
+
+// Own is Hosts for those that are in the namespace, whomever they serve.
+func (r *HostIndex) Own(namespace string, selector labels.Selector) []*infrav1.ByoHost {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return hostsOf(slices.DeleteFunc(r.labelIndex.selected(namespace, selector), func(s *entry) bool { return s.host.Namespace != namespace }))
+}
+
+func (r *HostIndex) entryOf(host *infrav1.ByoHost) *entry {
+	return r.entries[client.ObjectKeyFromObject(host)]
 }
 
 // All returns every host, in no order.
@@ -71,29 +84,6 @@ func (r *HostIndex) All() []*infrav1.ByoHost {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return hostsOf(r.labelIndex.all.UnsortedList())
-}
-
-// Best returns the best free host that fits a demand and is accepted, or nil.
-func (r *HostIndex) Best(namespace string, demand placement.Demand, accept func(*infrav1.ByoHost) bool) *infrav1.ByoHost {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, s := range r.candidates(namespace, demand).entries {
-		if s.free && accept(s.host) {
-			return s.host
-		}
-	}
-	return nil
-}
-
-// Refusal words why Best has no host.
-func (r *HostIndex) Refusal(namespace string, demand placement.Demand) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	key := demandKey{namespace, demand.Key()}
-	if r.refusals[key] == "" {
-		r.refusals[key] = placement.Refuse(demand, hostsOf(r.labelIndex.selected(namespace, labels.Everything()))).String()
-	}
-	return r.refusals[key]
 }
 
 // Measure is capacity.OfHosts for the hosts that fit a demand.
@@ -112,16 +102,31 @@ func (r *HostIndex) Measure(namespace string, demand placement.Demand, configura
 	return m.Measurement, m.found
 }
 
-// obtainable returns the keys of the hosts that fit a demand, and are free or on their way back.
-func (r *HostIndex) obtainable(namespace string, demand placement.Demand) (names []string) {
+// A want is a number of hosts that some Machines of one namespace ask for.
+type want struct {
+	namespace string
+	demand    placement.Demand
+	count     int
+}
+
+// obtainable returns for each want the hosts that fit it and are free or on their way back, and how many of those quotas
+// would let it have once the earlier ones are served. It also names a quota that holds the last one back.
+func (r *HostIndex) obtainable(wants []want) (competitors []nodegroup.Competitor, quota string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, s := range r.candidates(namespace, demand).entries {
-		if s.free || s.returning {
-			names = append(names, s.key)
+	quotas := r.tally(true)
+	for _, w := range wants {
+		var entries []*entry
+		var competitor nodegroup.Competitor
+		for _, s := range r.candidates(w.namespace, w.demand).entries {
+			if s.free || s.returning {
+				entries, competitor.Hosts = append(entries, s), append(competitor.Hosts, s.key)
+			}
 		}
+		competitor.Wants, quota = quotas.take(w.namespace, entries, w.count)
+		competitors = append(competitors, competitor)
 	}
-	return names
+	return competitors, quota
 }
 
 // holders returns the ByoMachines that hold a host, and whether any host is shared.
@@ -142,7 +147,7 @@ func (r *HostIndex) candidates(namespace string, demand placement.Demand) *candi
 	if list := r.byDemand[key]; list != nil {
 		return list
 	}
-	entries := slices.DeleteFunc(r.labelIndex.selected(namespace, demand.Selector()), func(s *entry) bool { return !demand.Fits(s.host) })
+	entries := slices.DeleteFunc(r.labelIndex.selected(namespace, demand.Selector()), func(s *entry) bool { return !s.serves(namespace) || !demand.Fits(s.host) })
 	slices.SortFunc(entries, byRank)
 	if len(r.byDemand) == maxDemands {
 		clear(r.byDemand)
@@ -152,36 +157,41 @@ func (r *HostIndex) candidates(namespace string, demand placement.Demand) *candi
 }
 
 // Store adds a host, or replaces its earlier version.
-func (r *HostIndex) Store(host *infrav1.ByoHost) {
+func (r *HostIndex) Store(host *infrav1.ByoHost) Change {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	key := client.ObjectKeyFromObject(host)
 	if r.entries[key] == nil {
 		r.entries[key] = &entry{key: key.String()}
 	}
-	r.update(r.entries[key], host)
+	return r.update(r.entries[key], host)
 }
 
 // Remove forgets a host.
-func (r *HostIndex) Remove(key client.ObjectKey) {
+func (r *HostIndex) Remove(key client.ObjectKey) (change Change) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if s := r.entries[key]; s != nil {
-		r.update(s, nil)
+		change = r.update(s, nil)
 		delete(r.entries, key)
 	}
+	return change
 }
 
-func (r *HostIndex) update(s *entry, host *infrav1.ByoHost) {
-	change := Change{Before: s.host, After: host}
+func (r *HostIndex) update(s *entry, host *infrav1.ByoHost) Change {
+	before, quotas := s.quotas, r.quotasOver(host)
+	change := Change{Before: s.host, After: host, Quotas: slices.Compact(slices.Concat(before, quotas))}
 	r.labelIndex.put(s, host)
-	if !change.Verdict() {
-		return
+	if s.quotas = quotas; !change.Verdict() {
+		return change
 	}
 	clear(r.refusals)
+	if change.quotasChanged = !slices.Equal(before, quotas); change.quotasChanged {
+		clear(r.byDemand)
+	}
 	offerChanged := change.Offer()
 	if !offerChanged && !change.labels() {
-		return
+		return change
 	}
 	for _, list := range r.byDemand {
 		if !change.concerns(list.selects, offerChanged) {
@@ -189,11 +199,12 @@ func (r *HostIndex) update(s *entry, host *infrav1.ByoHost) {
 		}
 		list.entries = slices.DeleteFunc(list.entries, func(other *entry) bool { return other == s })
 		clear(list.measured)
-		if host != nil && list.selects(host) && list.demand.Fits(host) {
+		if host != nil && list.selects(host) && s.serves(list.namespace) && list.demand.Fits(host) {
 			at, _ := slices.BinarySearchFunc(list.entries, s, byRank)
 			list.entries = slices.Insert(list.entries, at, s)
 		}
 	}
+	return change
 }
 
 func (l *candidates) selects(host *infrav1.ByoHost) bool {

@@ -99,16 +99,18 @@ func expectFullScan(t *rapid.T, index *pools.HostIndex, hosts map[string]*infrav
 	reached := slices.DeleteFunc(slices.SortedFunc(maps.Values(hosts), placement.Compare), func(host *infrav1.ByoHost) bool {
 		return host.Namespace != "default" && !host.Shared()
 	})
-	if want, got := placement.Refuse(demand, reached).String(), index.Refusal("default", demand); got != want {
+	if want, got := placement.Refuse(demand, reached, func(*infrav1.ByoHost) (none placement.Reason) { return none }).String(), index.Refusal("default", demand); got != want {
 		t.Fatalf("the refusal of %s is %q, not %q", demand.Key(), got, want)
 	}
 	fitting := slices.DeleteFunc(reached, func(host *infrav1.ByoHost) bool { return !demand.Fits(host) })
 	free := slices.DeleteFunc(slices.Clone(fitting), func(host *infrav1.ByoHost) bool { return !placement.Free(host) })
 	var offered []*infrav1.ByoHost
-	index.Best("default", demand, func(host *infrav1.ByoHost) bool {
+	for host, _ := index.Choose("default", demand); host != nil; host, _ = index.Choose("default", demand) {
 		offered = append(offered, host)
-		return false
-	})
+	}
+	for _, host := range offered {
+		index.DropChoice(host)
+	}
 	if !slices.Equal(free, offered) {
 		t.Fatalf("the hosts for %s differ: %s", demand.Key(), cmp.Diff(free, offered))
 	}

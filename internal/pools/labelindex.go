@@ -20,6 +20,10 @@ type entry struct {
 	// holder is the ByoMachine whose claim the host has, unless that is ending. The word of a host that the machine
 	// could not have claimed does not count.
 	holder client.ObjectKey
+	// user is the namespace that the host counts against. A quarantined one counts against none, since that may last.
+	user   string
+	quotas []*placement.Quota
+	chosen choice
 }
 
 // labelIndex finds entries by label. It indexes a key once a selector has asked for one value of it.
@@ -45,7 +49,16 @@ func (g *labelIndex) put(s *entry, host *infrav1.ByoHost) {
 		return
 	}
 	g.all.Insert(s)
-	*s = entry{key: s.key, host: host, free: placement.Free(host), returning: placement.Returning(host)}
+	// A resync brings the same version again.
+	if s.host == nil || s.host.ResourceVersion != host.ResourceVersion {
+		s.chosen = choice{}
+	}
+	*s = entry{key: s.key, host: host, free: placement.Free(host), returning: placement.Returning(host), chosen: s.chosen}
+	if host.HeldByEarlierProvider() {
+		s.user = lifecycle.EarlierClaimant(host).Namespace
+	} else if host.Spec.Claim != nil && host.Status.State != infrav1.HostQuarantined {
+		s.user = host.Spec.Claim.Namespace
+	}
 	if claim := host.Spec.Claim; claim != nil && !host.Releasing() && lifecycle.MayClaim(claim.Namespace, host) {
 		s.holder = client.ObjectKey{Namespace: claim.Namespace, Name: claim.ByoMachine}
 	}

@@ -23,14 +23,16 @@ type Pool struct {
 	// Fault is set if the selector is not valid. It then matches no host.
 	Fault error
 
-	config  infrav1.ByoMachineConfig
-	machine clusterv1.MachineSpec
+	index     *HostIndex
+	namespace string
+	config    infrav1.ByoMachineConfig
+	machine   clusterv1.MachineSpec
 }
 
 // Of gathers a template's pool.
 func Of(index *HostIndex, template *infrav1.ByoMachineTemplate) Pool {
 	selector, fault := selectorOf(template)
-	pool := Pool{Fault: fault, config: template.Spec.Template.Spec}
+	pool := Pool{Fault: fault, index: index, namespace: template.Namespace, config: template.Spec.Template.Spec}
 	if fault == nil {
 		pool.Hosts = index.Hosts(template.Namespace, selector)
 		slices.SortFunc(pool.Hosts, func(a, b *infrav1.ByoHost) int { return cmp.Compare(a.Name, b.Name) })
@@ -84,11 +86,8 @@ func (p Pool) Count(required capacity.Node) infrav1.HostCounts {
 			counts.Off++
 		}
 	}
-	for _, host := range p.Fitting(required) {
-		if placement.Free(host) {
-			counts.Free++
-		}
-	}
+	free, quota := p.index.claimable(p.namespace, slices.DeleteFunc(p.Fitting(required), func(host *infrav1.ByoHost) bool { return !placement.Free(host) }))
+	counts.Free, counts.Quota = int32(free), quota
 	counts.Unavailable = counts.Matching - counts.Claimed - counts.Free
 	return counts
 }
@@ -110,7 +109,9 @@ func templatesOf(ctx context.Context, reader client.Reader, change Change, matte
 	var concerned []client.ObjectKey
 	for i := range all.Items {
 		template := &all.Items[i]
-		if change.concerns(func(host *infrav1.ByoHost) bool { return inPool(template, host) }, matters) {
+		// What a quota leaves to a namespace depends on hosts outside its pools too.
+		sharesQuota := slices.ContainsFunc(change.Quotas, func(quota *placement.Quota) bool { return quota.Lists(template.Namespace) })
+		if matters && sharesQuota || change.concerns(func(host *infrav1.ByoHost) bool { return inPool(template, host) }, matters) {
 			concerned = append(concerned, client.ObjectKeyFromObject(template))
 		}
 	}

@@ -3,6 +3,7 @@ package pools
 import (
 	"context"
 	"fmt"
+	"math"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -34,7 +35,15 @@ func Supply(ctx context.Context, reader client.Reader, hosts HostSource, group *
 	if err != nil {
 		return nil, err
 	}
-	return &nodegroup.Supply{Held: m.held[memberOf(group)], Spare: nodegroup.Spare(m.openTo(group, sources), competitors)}, nil
+	supply := &nodegroup.Supply{Held: m.held[memberOf(group)]}
+	if own := wantOfGroup(group, sources, math.MaxInt); own != nil {
+		all, quota := index.obtainable(append(competitors, own...))
+		others, last := all[:len(competitors)], all[len(competitors)]
+		if supply.Spare = nodegroup.Spare(last.Hosts, others); int32(last.Wants) < supply.Spare {
+			supply.Spare, supply.Quota = int32(last.Wants), quota
+		}
+	}
+	return supply, nil
 }
 
 // member is the label by which a machine belongs to a group.
@@ -57,7 +66,6 @@ func membership(machine *infrav1.ByoMachine) (member, bool) {
 // supply counts, for each group, the hosts that it holds and the Machines that still need one.
 type supply struct {
 	scope         client.InNamespace
-	index         *HostIndex
 	held, waiting map[member]int32
 	// ungrouped machines wait for a host and are in no group, as a control plane's machines are.
 	ungrouped []*infrav1.ByoMachine
@@ -65,7 +73,7 @@ type supply struct {
 
 // gatherSupply looks beyond the namespace only where there are shared hosts, which any other may want.
 func gatherSupply(ctx context.Context, reader client.Reader, index *HostIndex, namespace string) (*supply, error) {
-	m := &supply{index: index, scope: client.InNamespace(namespace), held: map[member]int32{}, waiting: map[member]int32{}}
+	m := &supply{scope: client.InNamespace(namespace), held: map[member]int32{}, waiting: map[member]int32{}}
 	// Who holds a host is read off the hosts, so that one being claimed is never both gone from the
 	// supply and still wanted.
 	holders, shared := index.holders()
@@ -98,12 +106,12 @@ func (m *supply) count(machine *infrav1.ByoMachine, holders sets.Set[client.Obje
 	}
 }
 
-func (m *supply) competitorsOf(ctx context.Context, reader client.Reader, group *nodegroup.Group) ([]nodegroup.Competitor, error) {
+func (m *supply) competitorsOf(ctx context.Context, reader client.Reader, group *nodegroup.Group) ([]want, error) {
 	groups, err := Groups(ctx, reader, m.scope)
 	if err != nil {
 		return nil, err
 	}
-	var competitors []nodegroup.Competitor
+	var competitors []want
 	for _, other := range groups {
 		members := memberOf(other)
 		// Replicas are raised before their Machines exist, and a rollout has Machines beyond its replicas.
@@ -116,25 +124,24 @@ func (m *supply) competitorsOf(ctx context.Context, reader client.Reader, group 
 			return nil, err
 		}
 		if sources.Byo != nil {
-			competitors = append(competitors, nodegroup.Competitor{Wants: int(wants), Hosts: m.openTo(other, sources)})
+			competitors = append(competitors, wantOfGroup(other, sources, int(wants))...)
 		}
 	}
 	for _, machine := range m.ungrouped {
-		hosts := m.obtainable(machine.Namespace, machine.Spec.ByoMachineConfig, capacity.Node{}, clusterv1.MachineSpec{})
-		competitors = append(competitors, nodegroup.Competitor{Wants: 1, Hosts: hosts})
+		competitors = append(competitors, wantOf(machine.Namespace, machine.Spec.ByoMachineConfig, capacity.Node{}, clusterv1.MachineSpec{}, 1)...)
 	}
 	return competitors, nil
 }
 
-// openTo names the available hosts that placement would give to the group's Machines.
-func (m *supply) openTo(group *nodegroup.Group, sources nodegroup.Sources) []string {
-	return m.obtainable(group.Namespace, sources.Byo.Spec.Template.Spec, nodegroup.Requirements(group, sources), group.Template.Spec)
+func wantOfGroup(group *nodegroup.Group, sources nodegroup.Sources, count int) []want {
+	return wantOf(group.Namespace, sources.Byo.Spec.Template.Spec, nodegroup.Requirements(group, sources), group.Template.Spec, count)
 }
 
-func (m *supply) obtainable(namespace string, config infrav1.ByoMachineConfig, required capacity.Node, machine clusterv1.MachineSpec) []string {
+// wantOf returns one want, or none for Machines whose selector is not valid.
+func wantOf(namespace string, config infrav1.ByoMachineConfig, required capacity.Node, machine clusterv1.MachineSpec, count int) []want {
 	demand, err := placement.NewDemand(config, required)
 	if err != nil {
 		return nil
 	}
-	return m.index.obtainable(namespace, demand.For(machine))
+	return []want{{namespace, demand.For(machine), count}}
 }

@@ -10,8 +10,8 @@ import (
 // Counts hold a number for each namespace and kind of thing.
 type Counts map[Series]int
 
-// A Series holds the values of a gauge's two labels.
-type Series struct{ Namespace, Kind string }
+// A Series holds the values of a gauge's labels. Name is empty for a gauge with two.
+type Series struct{ Namespace, Kind, Name string }
 
 // A ScrapedGauge is counted at each scrape. Added to a manager, it registers itself only on the
 // leader, so that a sum over replicas is right.
@@ -34,6 +34,10 @@ func (c ScrapedGauge) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	for series, count := range counts {
-		out <- prometheus.MustNewConstMetric(c.Gauge, prometheus.GaugeValue, float64(count), series.Namespace, series.Kind)
+		values := []string{series.Namespace, series.Kind}
+		if series.Name != "" {
+			values = append(values, series.Name)
+		}
+		out <- prometheus.MustNewConstMetric(c.Gauge, prometheus.GaugeValue, float64(count), values...)
 	}
 }

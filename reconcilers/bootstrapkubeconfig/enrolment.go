@@ -32,9 +32,22 @@ func (r *reconciler) reconcileEnrolment(ctx context.Context, config *infrav1.Boo
 		pattern.Message = "Machines can be cloned from this object as it is; to enrol hosts with it, set spec.apiserver"
 		return ctrl.Result{}, r.withoutEnrolment(ctx, config, pattern)
 	}
-	err = write.Object(ctx, r.client, config, func() { controllerutil.AddFinalizer(config, infrav1.BootstrapKubeconfigFinalizer) })
+	err = write.Object(ctx, r.client, config, func() {
+		// Only an earlier provider leaves a file with no expiry.
+		if config.Status.BootstrapKubeconfigData != "" && config.Status.TokenExpirationTime.IsZero() {
+			metav1.SetMetaDataAnnotation(&config.ObjectMeta, infrav1.RetiredAnnotation, "true")
+		}
+		if !metav1.HasAnnotation(config.ObjectMeta, infrav1.RetiredAnnotation) {
+			controllerutil.AddFinalizer(config, infrav1.BootstrapKubeconfigFinalizer)
+		}
+	})
 	if err != nil {
 		return ctrl.Result{}, err
+	}
+	if metav1.HasAnnotation(config.ObjectMeta, infrav1.RetiredAnnotation) {
+		retired := infrav1.TrueCondition(infrav1.ReadyCondition, infrav1.RetiredReason)
+		retired.Message = "it yields no token; to enrol hosts with it, remove the annotation " + infrav1.RetiredAnnotation
+		return ctrl.Result{}, r.withoutEnrolment(ctx, config, retired)
 	}
 	ttl := cmp.Or(time.Duration(config.Spec.TokenTTLSeconds)*time.Second, defaultTokenTTL)
 	token, expiry, err := r.freshToken(ctx, config, ttl)

@@ -1,7 +1,10 @@
 package byocluster
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -19,17 +22,23 @@ import (
 // maxDomains is as many as a Cluster takes.
 const maxDomains = 100
 
-// failureDomains returns the zones of the hosts that a namespace may claim.
-func (r *reconciler) failureDomains(ctx context.Context, namespace string) ([]clusterv1.FailureDomain, error) {
+// failureDomains returns those that were migrated, and the zones of the hosts that the cluster may claim.
+func (r *reconciler) failureDomains(ctx context.Context, byoCluster *infrav1.ByoCluster) ([]clusterv1.FailureDomain, error) {
 	index, err := r.hosts.HostIndex(ctx)
 	if err != nil {
 		return nil, err
 	}
 	zones := sets.New[string]()
-	for _, host := range index.Hosts(namespace, labels.Everything()) {
+	for _, host := range index.Hosts(byoCluster.Namespace, labels.Everything()) {
 		zones.Insert(host.Labels[corev1.LabelTopologyZone])
 	}
 	var domains []clusterv1.FailureDomain
+	if err := json.Unmarshal([]byte(cmp.Or(byoCluster.Annotations[infrav1.FailureDomainsAnnotation], "null")), &domains); err != nil {
+		return nil, fmt.Errorf("the annotation %s: %w", infrav1.FailureDomainsAnnotation, err)
+	}
+	for _, domain := range domains {
+		zones.Delete(domain.Name)
+	}
 	for _, zone := range sets.List(zones.Delete("")) {
 		domains = append(domains, clusterv1.FailureDomain{Name: zone, ControlPlane: new(true)})
 	}

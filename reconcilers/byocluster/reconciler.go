@@ -97,7 +97,7 @@ func (r *reconciler) finalize(ctx context.Context, byoCluster *infrav1.ByoCluste
 }
 
 func (r *reconciler) report(ctx context.Context, byoCluster *infrav1.ByoCluster, ready infrav1.Condition) error {
-	domains, err := r.failureDomains(ctx, byoCluster.Namespace)
+	domains, err := r.failureDomains(ctx, byoCluster)
 	if err != nil {
 		return err
 	}

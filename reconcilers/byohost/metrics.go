@@ -2,10 +2,12 @@ package byohost
 
 import (
 	"context"
-	"time"
+	"errors"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -17,43 +19,54 @@ var (
 		Name: "fromzero_release_duration_seconds", Help: "Time from the start of a host's release to its return to the pool.",
 		Buckets: prometheus.ExponentialBuckets(1, 2, 12),
 	})
-	hostSeconds = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "fromzero_host_seconds_total", Help: "Time that ByoHosts have spent in each state, while this replica led.",
-	}, []string{"host_namespace", "state"})
-	hostsByState = prometheus.NewDesc("fromzero_hosts", "ByoHosts, by state.", []string{"host_namespace", "state"}, nil)
+	hostsByState    = prometheus.NewDesc("fromzero_hosts", "ByoHosts, by state.", []string{"host_namespace", "state"}, nil)
+	agentsByVersion = prometheus.NewDesc("fromzero_agents", "ByoHosts, by their agent's version.", []string{"host_namespace", "version"}, nil)
+	hostProblems    = prometheus.NewDesc("fromzero_host_problem", "1 for each host that needs a person, unless one has cordoned it and it has no claim.",
+		[]string{"host_namespace", "problem", "host"}, nil)
 )
 
-func (r *reconciler) countHosts(ctx context.Context) (report.Counts, error) {
-	index, err := r.hosts.HostIndex(ctx)
-	if err != nil {
-		return nil, err
+func (r *reconciler) addMetrics(mgr manager.Manager) error {
+	gauge := func(desc *prometheus.Desc, count func(report.Counts, *infrav1.ByoHost)) error {
+		return mgr.Add(report.ScrapedGauge{Gauge: desc, Count: func(ctx context.Context) (report.Counts, error) {
+			index, err := r.hosts.HostIndex(ctx)
+			if err != nil {
+				return nil, err
+			}
+			counts := report.Counts{}
+			for _, host := range index.All() {
+				count(counts, host)
+			}
+			return counts, nil
+		}})
 	}
-	counts := report.Counts{}
-	for _, host := range index.All() {
-		// A pool with no Ready host is a case to watch for, so that series is there at 0.
-		counts[report.Series{Namespace: host.Namespace, Kind: string(infrav1.HostReady)}] += 0
-		if host.Status.State != "" {
-			counts[report.Series{Namespace: host.Namespace, Kind: string(host.Status.State)}]++
-		}
-	}
-	return counts, nil
+	return errors.Join(gauge(hostsByState, countState), gauge(agentsByVersion, countVersion), gauge(hostProblems, countProblems),
+		mgr.Add(manager.RunnableFunc(r.accrueUsage)))
 }
 
-// sampleInterval is the precision of hostSeconds.
-const sampleInterval = 5 * time.Second
+func countState(counts report.Counts, host *infrav1.ByoHost) {
+	// A pool with no Ready host is a case to watch for, so that series is there at 0.
+	counts[report.Series{Namespace: host.Namespace, Kind: string(infrav1.HostReady)}] += 0
+	if host.Status.State != "" {
+		counts[report.Series{Namespace: host.Namespace, Kind: string(host.Status.State)}]++
+	}
+}
 
-// accrueSeconds runs for as long as this replica leads.
-func (r *reconciler) accrueSeconds(ctx context.Context) error {
-	for last := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case now := <-time.After(sampleInterval):
-			counts, _ := r.countHosts(ctx) // The cache fails only as the manager stops.
-			for series, count := range counts {
-				hostSeconds.WithLabelValues(series.Namespace, series.Kind).Add(float64(count) * now.Sub(last).Seconds())
-			}
-			last = now
-		}
+func countVersion(counts report.Counts, host *infrav1.ByoHost) {
+	if host.Status.AgentVersion != "" {
+		counts[report.Series{Namespace: host.Namespace, Kind: host.Status.AgentVersion}]++
+	}
+}
+
+func countProblems(counts report.Counts, host *infrav1.ByoHost) {
+	if host.Spec.Cordoned && host.Spec.Claim == nil {
+		return
+	}
+	switch state := host.Status.State; state {
+	case infrav1.HostUnreachable, infrav1.HostQuarantined, infrav1.HostSetAside, infrav1.HostDegraded, infrav1.HostPreflightFailed:
+		counts[report.Series{Namespace: host.Namespace, Kind: string(state), Name: host.Name}] = 1
+	default:
+	}
+	if host.Status.Conditions.Get(infrav1.PowerControllableCondition).Status == metav1.ConditionFalse {
+		counts[report.Series{Namespace: host.Namespace, Kind: "PowerUncontrollable", Name: host.Name}] = 1
 	}
 }

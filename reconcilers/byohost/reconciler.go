@@ -25,6 +25,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
 	"github.com/fromzero-dev/fromzero/internal/lifecycle"
 	"github.com/fromzero-dev/fromzero/internal/pools"
+	"github.com/fromzero-dev/fromzero/internal/version"
 )
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byohosts,verbs=get;list;watch;patch
@@ -63,7 +64,13 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, hostaccess.Unprotect(ctx, r.client, request.NamespacedName)
 	}
 	// The labels come before the status that makes the host claimable.
-	failure := write.Object(ctx, r.client, s.Host, func() { mirrorInventory(s.Host) })
+	failure := write.Object(ctx, r.client, s.Host, func() {
+		mirrorInventory(s.Host)
+		// A request that stayed would be carried out again after a move, which drops its answer.
+		if s.Host.UpgradePhase() == infrav1.UpgradeSucceeded {
+			s.Host.Spec.AgentUpgrade = nil
+		}
+	})
 	if failure == nil {
 		if failure = r.act(ctx, s); failure == nil && s.Action != lifecycle.NoAction && s.Wait == lifecycle.NoWait {
 			return ctrl.Result{}, nil // What the action changed brings the next pass.
@@ -131,6 +138,11 @@ func setStatus(s *claims.Step, failure error) {
 		status.Conditions.Set(infrav1.FalseCondition(infrav1.AgentUniqueCondition, infrav1.DuplicateAgentReason, lifecycle.DuplicateAgents))
 	} else {
 		status.Conditions.Remove(infrav1.AgentUniqueCondition)
+	}
+	if skew := version.Skew(status.AgentVersion, version.String()); skew != "" {
+		status.Conditions.Set(infrav1.FalseCondition(infrav1.AgentSupportedCondition, infrav1.VersionSkewReason, skew))
+	} else {
+		status.Conditions.Remove(infrav1.AgentSupportedCondition)
 	}
 	if s.State == lifecycle.LongUnreachable {
 		status.Conditions.Set(infrav1.FalseCondition(infrav1.RecentlySeenCondition, infrav1.LongUnreachableReason,

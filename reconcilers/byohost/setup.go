@@ -2,7 +2,6 @@ package byohost
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -19,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -30,7 +28,6 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
 	"github.com/fromzero-dev/fromzero/internal/lifecycle"
 	"github.com/fromzero-dev/fromzero/internal/pools"
-	"github.com/fromzero-dev/fromzero/internal/report"
 )
 
 // claimantField indexes hosts by each object that their claim names, as kind/namespace/name.
@@ -62,7 +59,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 		return fmt.Errorf("indexing hosts by claimant: %w", err)
 	}
 	specOrPause := builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
-	if err := errors.Join(mgr.Add(report.ScrapedGauge{Gauge: hostsByState, Count: r.countHosts}), mgr.Add(manager.RunnableFunc(r.accrueSeconds))); err != nil {
+	if err := r.addMetrics(mgr); err != nil {
 		return err
 	}
 	// By name and not by owner, so that what a deleted host leaves behind loses its finalizer.

@@ -3,11 +3,14 @@ package byomachine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -40,36 +43,40 @@ func (r *reconciler) claimHost(ctx context.Context, s *claims.Step) error {
 	}
 	host := s.Candidate
 	if !s.Pending() {
-		if host, err = r.choose(s, index, demand); err != nil {
+		if host, err = choose(s, index, demand); err != nil {
 			// A choice that lost its race is withdrawn, so that the machine is seen to be waiting.
 			return cmp.Or(write.Object(ctx, r.client, s.ByoMachine, func() { s.ByoMachine.Spec.Claim = nil }), err)
 		}
-	} else if !demand.Fits(host) {
+	} else if !demand.Fits(host) || !index.ChooseAgain(s.ByoMachine.Namespace, host) {
 		return cmp.Or(r.cancelClaim(ctx, s), errNextPass)
 	}
 	claim := newClaim(s)
 	describeNode(&claim, host, expected)
 	if err := r.commitClaim(ctx, s, host, claim, func() {}); err != nil {
-		r.reservations.cancel(host)
+		if notWritten(err) {
+			index.DropChoice(host)
+		}
 		return err
 	}
 	claimSeconds.Observe(time.Since(s.ByoMachine.CreationTimestamp.Time).Seconds())
 	return errNextPass
 }
 
+// notWritten is false if a write may have landed although its answer did not come.
+func notWritten(err error) bool {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	return errors.Is(err, errNextPass) || answered && status.ErrStatus.Code < http.StatusInternalServerError
+}
+
 // choose returns a copy of the best free host.
-func (r *reconciler) choose(s *claims.Step, index *pools.HostIndex, demand placement.Demand) (*infrav1.ByoHost, error) {
-	contested := false
-	host := index.Best(s.ByoMachine.Namespace, demand, func(host *infrav1.ByoHost) bool {
-		contested = true
-		return r.reservations.reserve(host)
-	})
+func choose(s *claims.Step, index *pools.HostIndex, demand placement.Demand) (*infrav1.ByoHost, error) {
+	host, contested := index.Choose(s.ByoMachine.Namespace, demand)
 	if host != nil {
 		return host.DeepCopy(), nil
 	}
 	none := wait{reason: infrav1.HostsUnavailableReason, message: index.Refusal(s.ByoMachine.Namespace, demand)}
 	if contested {
-		none.retry = time.Second // A reservation that lapses sends no event.
+		none.retry = time.Second // A choice that is dropped sends no event.
 	}
 	return nil, none
 }
@@ -115,6 +122,14 @@ func (r *reconciler) commitClaim(ctx context.Context, s *claims.Step, host *infr
 
 // cancelClaim settles a pending claim on a host that is no longer wanted, with one that ends at once.
 func (r *reconciler) cancelClaim(ctx context.Context, s *claims.Step) error {
+	index, err := r.hosts.HostIndex(ctx)
+	if err != nil {
+		return err
+	}
+	// Anyone can write a choice into a machine of their own, and must not disturb a host that is not for them.
+	if !index.Serves(s.ByoMachine.Namespace, s.Candidate) {
+		return write.Object(ctx, r.client, s.ByoMachine, func() { s.ByoMachine.Spec.Claim = nil })
+	}
 	claim := newClaim(s)
 	claim.ReleasingSince = claim.ClaimedAt
 	return r.commitClaim(ctx, s, s.Candidate, claim, func() {})
@@ -150,7 +165,9 @@ func newClaim(s *claims.Step) infrav1.HostClaim {
 		ClaimedAt:  new(metav1.Now()),
 	}
 	if s.Machine != nil {
+		labels := s.Machine.Labels
 		claim.Machine = s.Machine.Name
+		claim.Group = cmp.Or(labels[clusterv1.MachineDeploymentNameLabel], labels[clusterv1.MachineSetNameLabel], labels[clusterv1.MachineControlPlaneNameLabel])
 	}
 	return claim
 }

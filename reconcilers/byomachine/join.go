@@ -34,6 +34,7 @@ func (r *reconciler) finishJoin(ctx context.Context, s *claims.Step) error {
 	err = write.Object(ctx, r.client, s.Host, func() { s.Host.Spec.Claim.Joined, s.Host.Spec.BootstrapSecret = true, nil })
 	if err == nil && claim.JoiningSince != nil {
 		joinSeconds.Observe(time.Since(claim.JoiningSince.Time).Seconds())
+		provisionSeconds.Observe(time.Since(s.ByoMachine.CreationTimestamp.Time).Seconds())
 	}
 	return err
 }

@@ -21,6 +21,10 @@ var (
 		Name: "fromzero_join_duration_seconds", Help: "Time from a host's join Secret to its Node.",
 		Buckets: prometheus.ExponentialBuckets(1, 2, 12),
 	})
+	provisionSeconds = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+		Name: "fromzero_provision_duration_seconds", Help: "Time from a ByoMachine's creation to its Node, waking included.",
+		Buckets: prometheus.ExponentialBuckets(1, 2, 12),
+	})
 	waitingMachines = prometheus.NewDesc("fromzero_waiting_machines", "ByoMachines that are not Ready, by the reason.",
 		[]string{"machine_namespace", "reason"}, nil)
 )

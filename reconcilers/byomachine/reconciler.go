@@ -39,15 +39,14 @@ type Options struct {
 }
 
 type reconciler struct {
-	client       client.Client
-	live         client.Reader
-	observer     *claims.Observer
-	clusters     clustercache.ClusterCache
-	hosts        pools.HostSource
-	controller   controller.Controller
-	installers   external.ObjectTracker
-	events       events.EventRecorder
-	reservations reservations
+	client     client.Client
+	live       client.Reader
+	observer   *claims.Observer
+	clusters   clustercache.ClusterCache
+	hosts      pools.HostSource
+	controller controller.Controller
+	installers external.ObjectTracker
+	events     events.EventRecorder
 }
 
 // wait is how an action says what holds it up. It becomes the Ready condition, in place of the decision's words.

@@ -9,7 +9,6 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
@@ -36,12 +35,11 @@ import (
 // Setup adds the reconciler to a manager.
 func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterCache, options Options) error {
 	r := &reconciler{
-		client:       mgr.GetClient(),
-		live:         mgr.GetAPIReader(),
-		clusters:     clusters,
-		hosts:        pools.FeedOf(mgr),
-		events:       mgr.GetEventRecorder("fromzero"),
-		reservations: reservations{versions: map[types.UID]string{}},
+		client:   mgr.GetClient(),
+		live:     mgr.GetAPIReader(),
+		clusters: clusters,
+		hosts:    pools.FeedOf(mgr),
+		events:   mgr.GetEventRecorder("fromzero"),
 	}
 	var err error
 	r.observer, err = claims.NewObserver(ctx, mgr, clusters, claims.Options{

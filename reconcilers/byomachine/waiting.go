@@ -62,9 +62,6 @@ func (r *reconciler) ofHost(ctx context.Context, object client.Object) []ctrl.Re
 
 // wakeRefused misses no machine that has yet to record its refusal: that write wakes it.
 func (r *reconciler) wakeRefused(ctx context.Context, change pools.Change, q queue) {
-	if change.Before != nil && (change.After == nil || change.After.Spec.Claim != nil) {
-		r.reservations.cancel(change.Before)
-	}
 	if !change.Verdict() {
 		return
 	}

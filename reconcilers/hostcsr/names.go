@@ -15,7 +15,7 @@ import (
 const nameField = "metadata.name"
 
 // checkName refuses a name that is taken. It returns the object that the host is to be given, if there is one.
-func (r *reconciler) checkName(ctx context.Context, host *infrav1.ByoHost, readmit bool) (*infrav1.ByoHost, error) {
+func (r *reconciler) checkName(ctx context.Context, host *infrav1.ByoHost, token infrav1.BootstrapKubeconfigSpec) (*infrav1.ByoHost, error) {
 	var sameName infrav1.ByoHostList
 	if err := r.client.List(ctx, &sameName, client.MatchingFields{nameField: host.Name}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("looking for hosts named %s: %w", host.Name, err)
@@ -27,18 +27,24 @@ func (r *reconciler) checkName(ctx context.Context, host *infrav1.ByoHost, readm
 		}
 	}
 	stored, err := lookup.Find[infrav1.ByoHost](ctx, r.live, client.ObjectKeyFromObject(host))
+	only, readmit := token.OnlyHost, token.ReadmitHosts || token.OnlyHost != nil
 	switch {
-	case stored == nil, stored.Spec.EnrolmentID == host.Spec.EnrolmentID:
+	case err != nil, stored != nil && stored.Spec.EnrolmentID == host.Spec.EnrolmentID:
+	case only != nil && only.Name != host.Name:
+		err = refusal{fmt.Errorf("this token is for host %s alone, and this one is named %s", only.Name, host.Name)}
+	case only != nil && (stored == nil || stored.Spec.EnrolmentID != only.EnrolmentID):
+		err = refusal{fmt.Errorf("this token has been used, or host %s has been forgotten; get another", only.Name)}
+	case stored == nil:
 	case stored.Spec.EnrolmentID == "" && stored.Spec.Claim == nil && !stored.HeldByEarlierProvider():
 		// An operator made it ahead of the host.
 	case stored.Asleep():
-		err = refusal{fmt.Errorf("a host named %s is already enrolled, and the manager has switched it off; if it is gone, run: kubectl fromzero host forget %[1]s -n %s", host.Name, host.Namespace)}
+		err = refusal{fmt.Errorf("a host named %s is already enrolled, and the manager has switched it off; if it has been reinstalled, run: kubectl fromzero host readmit %[1]s -n %s", host.Name, host.Namespace)}
 	case readmit && !lifecycle.Alive(stored):
 	case readmit:
 		err = refusal{fmt.Errorf("a host named %s is already enrolled and has a heartbeat; stop its agent and wait for it to be Unreachable", host.Name)}
 	default:
 		err = refusal{fmt.Errorf("a host named %s is already enrolled; rename this one or, if it is the same machine, "+
-			"use a BootstrapKubeconfig with spec.readmitHosts or run: kubectl delete byohost %s -n %s", host.Name, host.Name, host.Namespace)}
+			"use a BootstrapKubeconfig with spec.readmitHosts or run: kubectl fromzero host readmit %s -n %s", host.Name, host.Name, host.Namespace)}
 	}
 	return stored, err
 }

@@ -106,7 +106,7 @@ func (r *reconciler) review(ctx context.Context, csr *certificatesv1.Certificate
 	if err != nil {
 		return nil, refusal{err}
 	}
-	stored, err := r.checkName(ctx, host, issuer.Spec.ReadmitHosts)
+	stored, err := r.checkName(ctx, host, issuer.Spec)
 	return func() error {
 		if stored == nil {
 			return r.client.Create(ctx, host)

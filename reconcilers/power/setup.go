@@ -119,5 +119,5 @@ func ownHosts(ctx context.Context, hosts pools.HostSource, namespace string, sel
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(index.Hosts(namespace, selector), func(host *infrav1.ByoHost) bool { return host.Namespace != namespace }), nil
+	return index.Own(namespace, selector), nil
 }

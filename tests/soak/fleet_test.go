@@ -43,10 +43,15 @@ type host struct {
 	faulty sync.Mutex
 }
 
-func newFleet(ctx context.Context) *fleet {
+func newFleet(ctx context.Context, underQuota bool) *fleet {
 	GinkgoHelper()
 	f := &fleet{Fixture: suite.Must(fixture.New(ctx, management, fixture.Options{}))}
-	suite.Must(f.Enrolment(ctx))
+	if underQuota {
+		f.limitByQuota(ctx)
+		suite.Must(f.Enrolment(ctx, fixture.SharedHosts))
+	} else {
+		suite.Must(f.Enrolment(ctx))
+	}
 	for _, pool := range []string{"a", "b"} {
 		for i := range *poolSize {
 			f.addHost(ctx, fmt.Sprintf("%s-%s%d", f.Namespace, pool, i), pool)

@@ -27,7 +27,11 @@ import (
 func (f *fleet) shortfalls(ctx context.Context) (found []string) {
 	hosts, machines := suite.Must(f.Hosts(ctx)), suite.Must(f.Machines(ctx))
 	var inUse, ready int32
+	unclaimed := map[string]int{}
 	for _, host := range hosts {
+		if host.Spec.Claim == nil {
+			unclaimed[host.Labels[poolLabel]]++
+		}
 		if host.Status.State == infrav1.HostInUse {
 			inUse++
 		} else if host.Status.State != infrav1.HostReady && host.Status.State != infrav1.HostPoweredOff {
@@ -43,7 +47,8 @@ func (f *fleet) shortfalls(ctx context.Context) (found []string) {
 		}
 		pool := labels.SelectorFromSet(group.Template.Spec.Template.Spec.Selector.MatchLabels)
 		for _, host := range hosts {
-			if has < wanted && host.Spec.Claim == nil && pool.Matches(labels.Set(host.Labels)) {
+			withheld := host.Shared() && unclaimed[host.Labels[poolLabel]] == 1
+			if has < wanted && host.Spec.Claim == nil && !withheld && pool.Matches(labels.Set(host.Labels)) {
 				found = append(found, fmt.Sprintf("group %s has %d of %d, and %s is free", now.Name, has, wanted, host.Name))
 			}
 		}

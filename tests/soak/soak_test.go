@@ -28,7 +28,7 @@ const stall = 5 * time.Minute
 var _ = Describe("Claims", Ordered, func() {
 	It("stay sound through random faults and a careless neighbour, and leave nothing behind", func(ctx context.Context) {
 		reviveManagers(ctx)
-		f := newFleet(ctx)
+		f := newFleet(ctx, true)
 		w := watch(f)
 		f.allowPowerOff(ctx, w)
 		Eventually(w.PowerOffs).ShouldNot(BeZero())
@@ -67,7 +67,7 @@ var _ = Describe("Claims", Ordered, func() {
 			replica.Stop()
 			Expect(replica.Start(ctx, "--enable-leader-election=false")).To(Succeed())
 		}
-		f := newFleet(ctx)
+		f := newFleet(ctx, false)
 		w := watch(f)
 		resize := func(size int) {
 			for _, group := range f.groups {

@@ -179,6 +179,7 @@ func (w *watcher) hostWritten(name string, host *infrav1.ByoHost) {
 	default:
 		w.checkOnlyHost(host)
 		w.checkClean(host)
+		w.checkQuota(host)
 		w.claimIDs.Insert(claim.ID)
 	}
 }

@@ -13,6 +13,13 @@ const BootstrapKubeconfigFinalizer = "bootstrapkubeconfig.infrastructure.cluster
 // NoAPIServerReason says that a BootstrapKubeconfig only serves as a pattern for those of Machines.
 const NoAPIServerReason = "NoAPIServer"
 
+// RetiredAnnotation keeps a BootstrapKubeconfig from yielding tokens. The manager puts it on those of an earlier
+// provider, whose one token has long expired. RetiredReason is then that of its Ready condition.
+const (
+	RetiredAnnotation = "fromzero.cluster.x-k8s.io/retired"
+	RetiredReason     = "Retired"
+)
+
 // BootstrapKubeconfigSpec says how a host reaches an API server.
 type BootstrapKubeconfigSpec struct {
 	// apiserver is https://host:port, or host:port. For enrolment it is the management cluster's;
@@ -42,6 +49,10 @@ type BootstrapKubeconfigSpec struct {
 	// +optional
 	ReadmitHosts bool `json:"readmitHosts,omitempty"`
 
+	// onlyHost limits the token to one host that is enrolled already, and to one use.
+	// +optional
+	OnlyHost *EnrolledHost `json:"onlyHost,omitempty"`
+
 	// hostLabels are given to each host that enrols with this token. A host's --label may not contradict them.
 	// The label that shares a host takes the cluster-wide verb share on byohosts.
 	// +optional
@@ -55,6 +66,19 @@ type BootstrapKubeconfigSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=317
 	AllowedLabelKeys []string `json:"allowedLabelKeys,omitzero"`
+}
+
+// EnrolledHost is a ByoHost under one enrolment.
+type EnrolledHost struct {
+	// name is the ByoHost's.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// enrolmentID is its spec.enrolmentID, which changes when it enrols again.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	EnrolmentID string `json:"enrolmentID,omitempty"`
 }
 
 // BootstrapKubeconfigStatus holds an enrolment kubeconfig, or names a Machine's data Secret.

@@ -11,6 +11,9 @@ const ByoClusterFinalizer = "byocluster.infrastructure.cluster.x-k8s.io"
 // WaitingForMachinesReason says that a deleted ByoCluster still has ByoMachines.
 const WaitingForMachinesReason = "WaitingForMachines"
 
+// FailureDomainsAnnotation holds, as a JSON list, the failure domains that an earlier provider's ByoCluster had.
+const FailureDomainsAnnotation = "fromzero.cluster.x-k8s.io/failure-domains"
+
 // DefaultAPIServerPort is the port of an endpoint that gives none.
 const DefaultAPIServerPort = 6443
 
@@ -52,7 +55,7 @@ type ByoClusterStatus struct {
 	// +optional
 	Ready bool `json:"ready,omitempty"`
 
-	// failureDomains are the values of the hosts' topology.kubernetes.io/zone label.
+	// failureDomains are the values of the hosts' topology.kubernetes.io/zone label, and any that were migrated.
 	// +optional
 	// +listType=map
 	// +listMapKey=name

@@ -16,6 +16,15 @@ type ByoHostSpec struct {
 	// +optional
 	Cordoned bool `json:"cordoned,omitempty"`
 
+	// cordonReason says why, for people.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	CordonReason string `json:"cordonReason,omitempty"`
+
+	// agentUpgrade asks the agent to replace itself. The manager removes it once that has succeeded.
+	// +optional
+	AgentUpgrade *AgentUpgrade `json:"agentUpgrade,omitempty"`
+
 	// power lets a ByoPowerPolicy switch the host off while it is idle.
 	// +optional
 	Power *HostPower `json:"power,omitempty"`
@@ -135,6 +144,11 @@ type HostClaim struct {
 	// +kubebuilder:validation:MaxLength=253
 	ByoMachine string `json:"byoMachine"`
 
+	// group is the name of the Machine's MachineDeployment, MachineSet or control plane, if it has one.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Group string `json:"group,omitempty"`
+
 	// nodeLabels are the labels that the Node gets under this claim.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=512
@@ -225,6 +239,10 @@ type ByoHostStatus struct {
 	// +kubebuilder:validation:MaxLength=128
 	AgentVersion string `json:"agentVersion,omitempty"`
 
+	// agentUpgrade answers spec.agentUpgrade. Set by the agent.
+	// +optional
+	AgentUpgrade AgentUpgradeStatus `json:"agentUpgrade,omitzero"`
+
 	// skipInstallation says that Kubernetes is already on the host, so no installerRef is resolved.
 	// Set by the agent.
 	// +optional
@@ -252,7 +270,7 @@ type ByoHostStatus struct {
 	Progress ClaimProgress `json:"progress,omitzero"`
 
 	// conditions are K8sNodeBootstrapSucceeded, PreflightPassed and TrustStoreIntact, set by the agent, and AgentConnected, Available and
-	// Paused, set by the manager. The manager adds PowerControllable for a host with spec.power, and AgentUnique, RecentlySeen and Reconciled only while they are false.
+	// Paused, set by the manager. The manager adds PowerControllable for a host with spec.power, and AgentUnique, AgentSupported, RecentlySeen and Reconciled only while they are false.
 	// +optional
 	Conditions Conditions `json:"conditions,omitempty"`
 
@@ -455,10 +473,13 @@ const (
 // +kubebuilder:printcolumn:name="Memory",type=string,JSONPath=`.spec.capacity.memory`
 // +kubebuilder:printcolumn:name="GPU",type=string,JSONPath=`.metadata.labels.capacity\.infrastructure\.cluster\.x-k8s\.io/gpu`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Claimed-By",type=string,JSONPath=`.spec.claim.namespace`
 // +kubebuilder:printcolumn:name="OSName",type=string,JSONPath=`.status.hostinfo.osname`,priority=1
 // +kubebuilder:printcolumn:name="OSImage",type=string,JSONPath=`.status.hostinfo.osimage`,priority=1
 // +kubebuilder:printcolumn:name="Arch",type=string,JSONPath=`.status.hostinfo.architecture`,priority=1
 // +kubebuilder:printcolumn:name="GPU-Model",type=string,JSONPath=`.metadata.labels.capacity\.infrastructure\.cluster\.x-k8s\.io/gpu-model`,priority=1
+// +kubebuilder:printcolumn:name="Agent",type=string,JSONPath=`.status.agentVersion`,priority=1
+// +kubebuilder:printcolumn:name="Cordon-Reason",type=string,JSONPath=`.spec.cordonReason`,priority=1
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="a host's name is a label value on its Node, so it has at most 63 characters"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.?enrolmentID.hasValue() || self.?spec.?enrolmentID.hasValue()",message="spec.enrolmentID cannot be removed, since the host would lose its access; use kubectl apply or patch, which keep it"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.?claim.hasValue() || self.?spec.?claim.hasValue() || has(oldSelf.spec.claim.releasingSince) && (oldSelf.?status.?progress.?claimID.orValue('') == oldSelf.spec.claim.id && oldSelf.status.progress.phase == 'Released' || has(oldSelf.spec.powerState) && oldSelf.spec.powerState.phase != 'PoweredOn' && !has(oldSelf.spec.claim.joiningSince))",message="spec.claim cannot be removed until the host is released and clean; use kubectl apply or patch, which keep it, and delete the Machine to end it"

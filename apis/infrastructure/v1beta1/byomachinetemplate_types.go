@@ -146,13 +146,18 @@ type HostCounts struct {
 	// +required
 	Claimed int32 `json:"claimed"`
 
-	// unavailable hosts are unreachable, cordoned, quarantined, degraded, being deleted or too small.
+	// unavailable hosts are unreachable, cordoned, quarantined, degraded, being deleted, too small, or withheld by a quota.
 	// +required
 	Unavailable int32 `json:"unavailable"`
 
 	// off hosts are those of them all that the manager has switched off.
 	// +optional
 	Off int32 `json:"off,omitempty"`
+
+	// quota names a ByoHostQuota that withholds a free host from this namespace, if one does.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Quota string `json:"quota,omitempty"`
 }
 
 // The conditions of a ByoMachineTemplate and their reasons.

@@ -36,6 +36,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&ByoClusterTemplate{}, &ByoClusterTemplateList{},
 		&ByoControlPlane{}, &ByoControlPlaneList{},
 		&ByoHost{}, &ByoHostList{},
+		&ByoHostQuota{}, &ByoHostQuotaList{},
 		&ByoMachine{}, &ByoMachineList{},
 		&ByoMachineTemplate{}, &ByoMachineTemplateList{},
 		&ByoPowerPolicy{}, &ByoPowerPolicyList{},

@@ -34,9 +34,18 @@ func EnrolmentGroup(enrolmentID string) string { return "byoh:enrolment:" + enro
 // ProviderID is the provider ID of the Node that a host becomes.
 func ProviderID(hostName string) string { return "byoh://" + hostName }
 
+// HostNameIn returns the host that a provider ID names. It is empty for another provider's ID.
+func HostNameIn(providerID string) string {
+	rest, ours := strings.CutPrefix(providerID, ProviderID(""))
+	if name, _, _ := strings.Cut(rest, "/"); ours {
+		return name
+	}
+	return ""
+}
+
 // IsProviderIDOf reports whether a provider ID is a host's. Earlier providers added a random suffix.
 func IsProviderIDOf(providerID, hostName string) bool {
-	return strings.HasPrefix(providerID+"/", ProviderID(hostName)+"/")
+	return hostName != "" && HostNameIn(providerID) == hostName
 }
 
 // JoinSecretName is the one Secret, in its namespace, that a host may read. It exists while the host joins.

@@ -40,3 +40,7 @@ const (
 	// ResourceNVIDIAGPU is the resource that counts a host's NVIDIA GPUs.
 	ResourceNVIDIAGPU = "nvidia.com/gpu"
 )
+
+// DrainHookAnnotation holds up the deletion of a Machine until the manager has emptied its Node, however long disruption
+// budgets make that take. The manager keeps in its value what is left.
+const DrainHookAnnotation = "pre-drain.delete.hook.machine.cluster.x-k8s.io/fromzero"

@@ -594,9 +594,14 @@ spec:
                     maximum: 2147483647
                     minimum: -2147483648
                     type: integer
+                  quota:
+                    description: quota names a ByoHostQuota that withholds a free
+                      host from this namespace, if one does.
+                    maxLength: 253
+                    type: string
                   unavailable:
                     description: unavailable hosts are unreachable, cordoned, quarantined,
-                      degraded, being deleted or too small.
+                      degraded, being deleted, too small, or withheld by a quota.
                     format: int32
                     maximum: 2147483647
                     minimum: -2147483648

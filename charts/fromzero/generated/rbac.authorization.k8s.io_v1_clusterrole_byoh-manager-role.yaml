@@ -92,6 +92,7 @@ rules:
   - cluster.x-k8s.io
   resources:
   - clusters
+  - machines
   verbs:
   - get
   - list
@@ -101,7 +102,6 @@ rules:
   - cluster.x-k8s.io
   resources:
   - machinedrainrules
-  - machines
   verbs:
   - get
   - list
@@ -144,6 +144,7 @@ rules:
   - bootstrapkubeconfigs/status
   - byoclusters/status
   - byocontrolplanes/status
+  - byohostquotas/status
   - byohosts/status
   - byomachines/status
   - byomachinetemplates/status
@@ -165,6 +166,14 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - byohostquotas
+  - byomachinetemplates
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
   - byohosts
   verbs:
   - create
@@ -172,13 +181,6 @@ rules:
   - list
   - patch
   - share
-  - watch
-- apiGroups:
-  - infrastructure.cluster.x-k8s.io
-  resources:
-  - byomachinetemplates
-  verbs:
-  - list
   - watch
 - apiGroups:
   - infrastructure.cluster.x-k8s.io

@@ -22,3 +22,14 @@ metadata:
   labels: {{- merge (include "fromzero.labels" . | fromYaml) .Values.prometheusRule.labels | toYaml | nindent 4 }}
 spec: {{- .Files.Get "alerts.yaml" | fromYaml | toYaml | nindent 2 }}
 {{- end }}
+{{- if .Values.dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: fromzero-dashboard
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- merge (include "fromzero.labels" . | fromYaml) .Values.dashboard.labels | toYaml | nindent 4 }}
+data:
+  fromzero.json: {{ .Files.Get "dashboard.json" | quote }}
+{{- end }}

@@ -128,6 +128,22 @@ spec:
                         description: insecure-skip-tls-verify makes an enrolling host
                           trust any server. Nodes always verify theirs.
                         type: boolean
+                      onlyHost:
+                        description: onlyHost limits the token to one host that is
+                          enrolled already, and to one use.
+                        properties:
+                          enrolmentID:
+                            description: enrolmentID is its spec.enrolmentID, which
+                              changes when it enrols again.
+                            maxLength: 32
+                            type: string
+                          name:
+                            description: name is the ByoHost's.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - name
+                        type: object
                       readmitHosts:
                         description: |-
                           readmitHosts lets the token take the name of a host in this namespace that has no heartbeat, with its

@@ -144,7 +144,7 @@ spec:
                 x-kubernetes-list-type: map
               failureDomains:
                 description: failureDomains are the values of the hosts' topology.kubernetes.io/zone
-                  label.
+                  label, and any that were migrated.
                 items:
                   description: |-
                     FailureDomain is the Schema for Cluster API failure domains.

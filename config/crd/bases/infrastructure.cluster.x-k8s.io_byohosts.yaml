@@ -41,6 +41,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.claim.namespace
+      name: Claimed-By
+      type: string
     - jsonPath: .status.hostinfo.osname
       name: OSName
       priority: 1
@@ -55,6 +58,14 @@ spec:
       type: string
     - jsonPath: .metadata.labels.capacity\.infrastructure\.cluster\.x-k8s\.io/gpu-model
       name: GPU-Model
+      priority: 1
+      type: string
+    - jsonPath: .status.agentVersion
+      name: Agent
+      priority: 1
+      type: string
+    - jsonPath: .spec.cordonReason
+      name: Cordon-Reason
       priority: 1
       type: string
     name: v1beta1
@@ -84,6 +95,39 @@ spec:
             description: ByoHostSpec is what operators and the manager ask of a host.
               The host itself cannot write it.
             properties:
+              agentUpgrade:
+                description: agentUpgrade asks the agent to replace itself. The manager
+                  removes it once that has succeeded.
+                properties:
+                  id:
+                    description: id tells one request from the next. Each is tried
+                      once.
+                    maxLength: 32
+                    minLength: 1
+                    type: string
+                  rollbackSeconds:
+                    description: rollbackSeconds is how long the new agent has to
+                      send a heartbeat, before the host puts the old one back.
+                    format: int32
+                    maximum: 3600
+                    minimum: 1
+                    type: integer
+                  sha256:
+                    description: sha256 is the program's checksum.
+                    maxLength: 64
+                    pattern: ^[0-9a-f]{64}$
+                    type: string
+                  url:
+                    description: url is where the host fetches the new program.
+                    maxLength: 2048
+                    pattern: ^https?://\S+$
+                    type: string
+                required:
+                - id
+                - rollbackSeconds
+                - sha256
+                - url
+                type: object
               bootstrapSecret:
                 description: bootstrapSecret tells the agent that the join Secret
                   of the claim is there. Set by the manager.
@@ -180,6 +224,11 @@ spec:
                       that will do. A DRA driver's are under the driver's name.
                     maxProperties: 64
                     type: object
+                  group:
+                    description: group is the name of the Machine's MachineDeployment,
+                      MachineSet or control plane, if it has one.
+                    maxLength: 63
+                    type: string
                   id:
                     description: id is random, and the same as in the ByoMachine's
                       spec.claim.
@@ -273,6 +322,10 @@ spec:
                     as it is stored
                   rule: (!has(oldSelf.joiningSince) || has(self.joiningSince)) &&
                     (!oldSelf.?joined.orValue(false) || self.?joined.orValue(false))
+              cordonReason:
+                description: cordonReason says why, for people.
+                maxLength: 1024
+                type: string
               cordoned:
                 description: cordoned keeps the host from being claimed. A claim that
                   it already has stays.
@@ -699,6 +752,29 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              agentUpgrade:
+                description: agentUpgrade answers spec.agentUpgrade. Set by the agent.
+                properties:
+                  allowed:
+                    description: allowed is true if the agent runs as its own service
+                      and has not opted out. Agents of 0.7.0 cannot be upgraded so.
+                    type: boolean
+                  id:
+                    description: id is that of the last request.
+                    maxLength: 32
+                    type: string
+                  message:
+                    description: message says why it failed.
+                    maxLength: 1024
+                    type: string
+                  phase:
+                    description: phase is how far that has come.
+                    enum:
+                    - Restarting
+                    - Succeeded
+                    - Failed
+                    type: string
+                type: object
               agentVersion:
                 description: agentVersion is the version of the agent. Set by the
                   agent.
@@ -725,7 +801,7 @@ spec:
               conditions:
                 description: |-
                   conditions are K8sNodeBootstrapSucceeded, PreflightPassed and TrustStoreIntact, set by the agent, and AgentConnected, Available and
-                  Paused, set by the manager. The manager adds PowerControllable for a host with spec.power, and AgentUnique, RecentlySeen and Reconciled only while they are false.
+                  Paused, set by the manager. The manager adds PowerControllable for a host with spec.power, and AgentUnique, AgentSupported, RecentlySeen and Reconciled only while they are false.
                 items:
                   description: |-
                     Condition is a standard condition whose reason may be absent, as it is in the objects that earlier

@@ -44,8 +44,10 @@ type Report struct {
 	// Groups are those that were examined, as Kind/namespace/name.
 	Groups []string `json:"groups"`
 	// Origins say, by group, where each figure of a new node came from.
-	Origins  map[string]Origins `json:"origins,omitempty"`
-	Findings []Finding          `json:"findings"`
+	Origins map[string]Origins `json:"origins,omitempty"`
+	// Agents counts the hosts by their agent's version.
+	Agents   map[string]int `json:"agents,omitempty"`
+	Findings []Finding      `json:"findings"`
 }
 
 // Options tune an examination.
@@ -81,6 +83,7 @@ var checks = []struct {
 	{"rbac", checkAccess},
 	{"pod", checkPod},
 	{"pool", checkPools},
+	{"quota", checkQuotas},
 	{"enrolment", checkEnrolment},
 	{"host", checkHosts},
 	{"machine", checkMachines},
@@ -90,7 +93,7 @@ var checks = []struct {
 
 // Examine runs every check.
 func Examine(s *survey.Survey, options Options) Report {
-	report := Report{Groups: []string{}, Origins: map[string]Origins{}, Findings: []Finding{}}
+	report := Report{Groups: []string{}, Origins: map[string]Origins{}, Agents: map[string]int{}, Findings: []Finding{}}
 	for _, group := range s.Groups {
 		report.Groups = append(report.Groups, group.ID())
 		if origins := originsOf(group); group.Autoscaled() && len(origins) > 0 {
@@ -98,6 +101,12 @@ func Examine(s *survey.Survey, options Options) Report {
 		}
 	}
 	e := checker{Survey: s, options: options, hosts: pools.NewHostIndex(s.Hosts)}
+	e.hosts.SetQuotas(s.Quotas)
+	for i := range s.Hosts {
+		if version := s.Hosts[i].Status.AgentVersion; version != "" {
+			report.Agents[version]++
+		}
+	}
 	for _, check := range checks {
 		// Clusters may share an autoscaler, which is then found at fault once for each.
 		type identity struct{ object, message string }

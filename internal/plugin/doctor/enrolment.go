@@ -3,10 +3,13 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
@@ -31,20 +34,38 @@ func checkEnrolment(e checker) []Finding {
 			findings = append(findings, it.problem(reasonOf(ready), messageOf(ready), it.kubectl("edit")))
 		}
 	}
-	for i := range e.CertificateRequests {
-		findings = append(findings, e.checkRequest(&e.CertificateRequests[i])...)
+	latest := e.latestRequests()
+	for _, host := range slices.Sorted(maps.Keys(latest)) {
+		findings = append(findings, e.checkRequest(host, latest[host])...)
 	}
 	return findings
 }
 
-func (e checker) checkRequest(csr *certificatesv1.CertificateSigningRequest) []Finding {
-	request, err := certrequest.Parse(csr)
-	if err != nil {
-		return nil
+// latestRequests returns the request of each host that was written last. What became of its earlier ones no longer matters.
+func (e checker) latestRequests() map[string]*certificatesv1.CertificateSigningRequest {
+	latest := map[string]*certificatesv1.CertificateSigningRequest{}
+	for i := range e.CertificateRequests {
+		csr := &e.CertificateRequests[i]
+		request, err := certrequest.Parse(csr)
+		if err != nil {
+			continue
+		}
+		host, isHost := strings.CutPrefix(request.Subject.CommonName, infrav1.HostUserPrefix)
+		if other := latest[host]; other != nil {
+			if order, _ := resourceversion.CompareResourceVersion(csr.ResourceVersion, other.ResourceVersion); order < 0 {
+				continue
+			}
+		}
+		if isHost {
+			latest[host] = csr
+		}
 	}
-	host, isHost := strings.CutPrefix(request.Subject.CommonName, infrav1.HostUserPrefix)
+	return latest
+}
+
+func (e checker) checkRequest(host string, csr *certificatesv1.CertificateSigningRequest) []Finding {
 	namespace := cmp.Or(csr.Annotations[infrav1.EnrolNamespaceAnnotation], e.Namespace)
-	if !isHost || len(csr.Status.Certificate) > 0 || e.Namespace != "" && namespace != e.Namespace {
+	if len(csr.Status.Certificate) > 0 || e.Namespace != "" && namespace != e.Namespace {
 		return nil
 	}
 	it, waited := e.management().object("CertificateSigningRequest", csr), e.waitedSince(csr.CreationTimestamp.Time)

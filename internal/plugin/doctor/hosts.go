@@ -49,6 +49,10 @@ func (e checker) checkHost(host *infrav1.ByoHost) []Finding {
 	if refusal := host.Status.Renewal.Refusal; refusal != "" {
 		findings = append(findings, it.finding(Warning, "RenewalRefused", "it loses its access when its certificate expires: "+refusal, agentLog(host.Name)))
 	}
+	if host.UpgradePhase() == infrav1.UpgradeFailed {
+		findings = append(findings, it.finding(Warning, "AgentUpgradeFailed", host.Status.AgentUpgrade.Message,
+			agentLog(host.Name), it.kubectl("patch", "--type=merge", "-p", `{"spec":{"agentUpgrade":null}}`)))
+	}
 	for _, condition := range host.Status.Conditions {
 		switch {
 		case condition.Status != metav1.ConditionFalse || slices.Contains(ordinary, condition.Reason):
@@ -64,6 +68,8 @@ func (e checker) checkHost(host *infrav1.ByoHost) []Finding {
 			// A host that is on only goes on costing money.
 			severity := map[bool]Severity{true: Problem, false: Warning}[host.Asleep()]
 			findings = append(findings, it.finding(severity, "PowerUncontrollable", condition.Reason+": "+condition.Message, it.plugin("host", "power", "test", host.Name)))
+		case condition.Type == infrav1.AgentSupportedCondition:
+			findings = append(findings, it.finding(Warning, "VersionSkew", condition.Message, it.plugin("host", "upgrade", host.Name, "--url=URL", "--sha256=CHECKSUM")))
 		case condition.Type == infrav1.PreflightPassedCondition && host.Spec.Cordoned:
 		case condition.Type == infrav1.PreflightPassedCondition:
 			findings = append(findings, it.problem("PreflightFailed", condition.Message, onHost(host.Name, checkCommand(host)...)))

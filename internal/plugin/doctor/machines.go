@@ -155,6 +155,10 @@ func (e checker) checkProvisioning(m *survey.Machine) []Finding {
 
 // checkDrain covers both Cluster API's drain, and ours for a Cluster without a control plane.
 func (e checker) checkDrain(m *survey.Machine) []Finding {
+	if left := m.Annotations[infrav1.DrainHookAnnotation]; left != "" {
+		return []Finding{e.machine(m).finding(e.waitedSince(m.DeletionTimestamp.Time), "DrainBlocked", left+"\nIt waits for as long as that takes. To stop the pods regardless:",
+			e.machine(m).kubectl("annotate", clusterv1.ExcludeNodeDrainingAnnotation+"="))}
+	}
 	var message string
 	if deleting := conditionOf(m, clusterv1.MachineDeletingCondition); deleting.Reason == clusterv1.MachineDeletingDrainingNodeReason {
 		message = deleting.Message

@@ -76,6 +76,9 @@ func Pools(s *survey.Survey) []Pool {
 		}
 		if group.Pool != nil {
 			pool.Hosts = new(group.Pool.Count(group.Requirements()))
+		} else if template := group.Sources.Byo; template != nil {
+			// A tenant cannot list the shared hosts. The manager has counted them, but where its figures came from is not known.
+			pool.Hosts, pool.Origins = template.Status.Hosts, nil
 		}
 		pools = append(pools, pool)
 	}

@@ -63,8 +63,21 @@ func (e checker) findHostFor(group *survey.Group) []string {
 	return e.findHost(e.group(group), *group.Pool, group.Requirements(), group.Sources.Byo.Spec.Template.Spec.Selector)
 }
 
-// findHost prefers a free host that only needs a new kubelet to enrolling another.
+func checkQuotas(e checker) (findings []Finding) {
+	for i := range e.Quotas {
+		if ready := e.Quotas[i].Status.Conditions.Get(infrav1.ReadyCondition); ready.Status == metav1.ConditionFalse {
+			it := e.management().object("ByoHostQuota", &e.Quotas[i])
+			findings = append(findings, it.finding(Warning, "QuotaUnsound", ready.Message, it.kubectl("edit")))
+		}
+	}
+	return findings
+}
+
+// findHost advises enrolling a host only if no free one is withheld by a quota, or just needs a new kubelet.
 func (e checker) findHost(it subject, pool pools.Pool, required capacity.Node, selector *metav1.LabelSelector) []string {
+	if quota := pool.Count(required).Quota; quota != "" {
+		return []string{e.management().named("ByoHostQuota", "", quota).kubectl("describe")}
+	}
 	if outdated := pool.NeedingKubelet(required); slices.ContainsFunc(outdated, placement.Free) {
 		return e.upgradeNext(outdated)
 	}

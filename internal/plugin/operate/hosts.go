@@ -12,12 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
-	"github.com/fromzero-dev/fromzero/internal/kube/lookup"
-	"github.com/fromzero-dev/fromzero/internal/lifecycle"
 )
 
 // Hosts acts on the hosts of one namespace.
@@ -118,26 +115,36 @@ func (h Hosts) sayUnless(err error, host, news string) error {
 
 func anyHost(*infrav1.ByoHost) error { return nil }
 
-// Cordon keeps hosts from being claimed, or lets them be again.
-func (h Hosts) Cordon(ctx context.Context, names []string, cordoned bool) error {
-	return h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error { return h.cordon(ctx, host, cordoned) })
+// Cordon keeps hosts from being claimed, or lets them be again. With no reason, one that was given earlier stays.
+func (h Hosts) Cordon(ctx context.Context, names []string, cordoned bool, reason string) error {
+	return h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error { return h.cordon(ctx, host, cordoned, reason) })
 }
 
-func (h Hosts) cordon(ctx context.Context, host *infrav1.ByoHost, cordoned bool) error {
+func (h Hosts) cordon(ctx context.Context, host *infrav1.ByoHost, cordoned bool, reason string) error {
 	news := "uncordoned"
 	if cordoned {
-		news = "cordoned"
+		news, reason = "cordoned", cmp.Or(reason, host.Spec.CordonReason)
 	}
-	if host.Spec.Cordoned == cordoned {
+	if host.Spec.Cordoned == cordoned && host.Spec.CordonReason == reason {
 		h.Say(host.Name, "already "+news)
 		return nil
 	}
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"cordoned":%t}}`, cordoned))
-	if err := h.Client.Patch(ctx, host, patch); err != nil {
-		return err
+	return h.sayUnless(h.patch(ctx, host, func(host *infrav1.ByoHost) { host.Spec.Cordoned, host.Spec.CordonReason = cordoned, reason }), host.Name, news)
+}
+
+// PrepareReadmission returns a host that is to enrol again, after a reinstall.
+func (h Hosts) PrepareReadmission(ctx context.Context, name string) (*infrav1.ByoHost, error) {
+	host, err := h.get(ctx, name)
+	if err == nil {
+		err = forgettable(host)
 	}
-	h.Say(host.Name, news)
-	return nil
+	if err != nil || !host.Asleep() {
+		return host, err
+	}
+	// Whoever reinstalls it has switched it on, and no token can take the name of a host that counts as asleep.
+	return host, h.patch(ctx, host, func(host *infrav1.ByoHost) {
+		host.Spec.PowerState = &infrav1.PowerState{Phase: infrav1.PoweredOn, Since: metav1.Now()}
+	})
 }
 
 // Remeasure drops all that the manager remembers of hosts' capacity, so that their next reports are taken as they come.
@@ -149,80 +156,6 @@ func (h Hosts) Remeasure(ctx context.Context, names []string) error {
 		h.Say(host.Name, "remeasured")
 		return nil
 	})
-}
-
-// Drain cordons hosts, and then takes them from their Machines one at a time. With all cordoned first, no
-// replacement lands on one that is next. Only force lets it delete a Machine of a control plane.
-func (h Hosts) Drain(ctx context.Context, names []string, force bool) error {
-	drainable := func(host *infrav1.ByoHost) error {
-		_, err := h.machineToDelete(ctx, host, force)
-		return err
-	}
-	if err := h.each(ctx, names, drainable, func(host *infrav1.ByoHost) error { return h.cordon(ctx, host, true) }); err != nil {
-		return err
-	}
-	// The hosts are read again, since one may have been claimed just before its cordon.
-	return h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error {
-		machine, err := h.machineToDelete(ctx, host, force)
-		if err != nil {
-			return err
-		}
-		if machine != nil {
-			if err := h.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID}); client.IgnoreNotFound(err) != nil {
-				return err
-			}
-			h.Say(host.Name, "is leaving Machine "+machine.Name)
-		}
-		return h.awaitRelease(ctx, host.Name)
-	})
-}
-
-// machineToDelete returns nil if the host has no Machine, or one that is already going.
-func (h Hosts) machineToDelete(ctx context.Context, host *infrav1.ByoHost, force bool) (*clusterv1.Machine, error) {
-	if host.HeldByEarlierProvider() {
-		return nil, fmt.Errorf("host %s is held by ByoMachine %s of an earlier provider; delete its Machine yourself",
-			host.Name, host.Labels[infrav1.AttachedByoMachineLabel])
-	}
-	claim := host.Spec.Claim
-	if claim == nil || host.Releasing() {
-		return nil, nil
-	}
-	byoMachine, err := lookup.Find[infrav1.ByoMachine](ctx, h.Client, client.ObjectKey{Namespace: claim.Namespace, Name: claim.ByoMachine})
-	if !lifecycle.Holds(byoMachine, host) {
-		return nil, err
-	}
-	machine, err := lookup.Find[clusterv1.Machine](ctx, h.Client, client.ObjectKey{Namespace: claim.Namespace, Name: claim.Machine})
-	if machine == nil || !machine.DeletionTimestamp.IsZero() || machine.Spec.InfrastructureRef.Name != claim.ByoMachine {
-		return nil, err
-	}
-	if _, ok := machine.Labels[clusterv1.MachineControlPlaneLabel]; ok && !force {
-		return nil, fmt.Errorf("host %s runs the control plane of cluster %s; pass --force if the other members can keep etcd's quorum", host.Name, claim.Cluster)
-	}
-	return machine, nil
-}
-
-func (h Hosts) awaitRelease(ctx context.Context, name string) error {
-	var news string
-	_, err := h.await(ctx, name, func(host *infrav1.ByoHost) (bool, error) {
-		available := host.Status.Conditions.Get(infrav1.AvailableCondition)
-		switch {
-		case host.Spec.Claim == nil:
-			return true, nil
-		case host.Status.State == infrav1.HostQuarantined:
-			return false, fmt.Errorf("host %s is quarantined: %s", name, available.Message)
-		case host.Releasing() && host.Status.State == infrav1.HostReleasing && available.Message != news:
-			news = available.Message
-			h.Say(name, "is "+news)
-		}
-		return false, nil
-	})
-	if wait.Interrupted(err) {
-		return fmt.Errorf("host %s is not released yet; its release goes on, and kubectl fromzero doctor says what it waits for", name)
-	} else if err != nil {
-		return err
-	}
-	h.Say(name, "drained")
-	return nil
 }
 
 // Forget deletes hosts, which ends their access.
@@ -242,6 +175,8 @@ func (h Hosts) Forget(ctx context.Context, names []string) error {
 			news := "forgotten"
 			if host.Releasing() && host.ClaimPhase() != infrav1.ClaimReleased {
 				news += "; it had not cleaned itself, so kubelet may still run there"
+			} else if host.Asleep() {
+				news += "; it is switched off, and stays so"
 			}
 			h.Say(host.Name, news)
 			return nil

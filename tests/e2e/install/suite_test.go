@@ -41,6 +41,7 @@ var _ = BeforeSuite(func() {
 
 // A cluster holds one Fromzero, so each installer starts from what the one before left behind.
 var _ = Describe("Fromzero", Ordered, func() {
+	Describe("after an earlier provider", migrationSpecs)
 	Describe("from its chart", helmSpecs)
 	Describe("from clusterctl", clusterctlSpecs)
 	Describe("under Tilt", tiltSpecs)

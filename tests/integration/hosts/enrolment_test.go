@@ -111,7 +111,7 @@ var _ = Describe("Enrolment", func() {
 		taken := simpool.Enrol(ctx, s, 1, simhost.Options{})[0]
 		file := suite.Must(s.Enrolment(ctx, "hostLabels: {pool: cpu}", "allowedLabelKeys: [rack]"))
 		Expect(refusal(nil, simhost.Options{})).To(MatchError(ContainSubstring("is empty; export it again")))
-		Expect(refusal(file, simhost.Options{Name: taken.Name})).To(MatchError(ContainSubstring("kubectl delete byohost " + taken.Name)))
+		Expect(refusal(file, simhost.Options{Name: taken.Name})).To(MatchError(ContainSubstring("kubectl fromzero host readmit " + taken.Name)))
 		Expect(refusal(file, simhost.Options{Name: "under_score"})).To(MatchError(ContainSubstring("cannot name a Node")))
 		Expect(refusal(file, simhost.Options{Namespace: "kube-system"})).To(MatchError(ContainSubstring("this token enrols hosts in namespace")))
 		Expect(refusal(file, simhost.Options{Labels: map[string]string{"pool": "gpu"}})).To(MatchError(ContainSubstring("gives its hosts pool=cpu")))

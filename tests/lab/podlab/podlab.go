@@ -21,7 +21,8 @@ import (
 type Lab struct {
 	*lab.Lab
 
-	Node *testhost.Host
+	Network *testhost.Network
+	Node    *testhost.Host
 	// Checkout is the root of this repository.
 	Checkout string
 }
@@ -40,7 +41,7 @@ func Start(ctx context.Context) (*Lab, error) {
 	if err != nil {
 		return nil, errors.Join(err, node.Stop())
 	}
-	l := &Lab{Node: node}
+	l := &Lab{Network: network, Node: node}
 	if err := l.furnish(ctx, cluster); err != nil {
 		return nil, errors.Join(err, node.Stop(), cluster.Stop())
 	}

@@ -54,6 +54,8 @@ type Options struct {
 	Namespace         string
 	HeartbeatInterval time.Duration
 	ReEnrol           bool
+	// Service has the agent run as install-service would leave it, and so lets it be upgraded.
+	Service bool
 	// Installs leaves out --skip-installation, and Install holds the installer's flags.
 	Installs bool
 	Install  install.Options
@@ -115,6 +117,11 @@ func New(dir string, options Options) (*Host, error) {
 			return nil, err
 		}
 	}
+	if options.Service {
+		if err := h.installService(); err != nil {
+			return nil, err
+		}
+	}
 	return h, h.Install("kubelet", func(context.Context, system.Command) (string, error) {
 		return "Kubernetes " + cmp.Or(options.KubeletVersion, "v1.34.3") + "\n", nil
 	})
@@ -152,6 +159,7 @@ func (h *Host) StartAgent(bootstrapKubeconfig []byte) <-chan error {
 	const file = "/root/bootstrap-kubeconfig.conf"
 	options := hostagent.Options{
 		SkipInstallation:  !h.Installs,
+		RemoteUpgrade:     h.Service,
 		Install:           h.Options.Install,
 		JoinTimeout:       time.Minute,
 		JoinRetryDelay:    200 * time.Millisecond,

@@ -11,6 +11,7 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/join"
+	"github.com/fromzero-dev/fromzero/hostagent/service"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
@@ -58,14 +59,24 @@ func (h *Host) SetUnitEnabled(_ context.Context, name string, enabled bool) erro
 	return nil
 }
 
-// RestartUnit implements system.System. Kubelet gets the command line that the agent wrote.
+// RestartUnit implements system.System.
 func (h *Host) RestartUnit(ctx context.Context, name string) error {
 	if state, _ := h.Unit(ctx, name); !state.Exists {
 		return fmt.Errorf("unit %s not found", name)
 	}
-	if name != join.KubeletUnit {
-		return nil
+	switch name {
+	case join.KubeletUnit:
+		return h.restartKubelet()
+	case service.RollbackUnit:
+		return h.startRollback()
+	case service.Unit:
+		h.restartService()
 	}
+	return nil
+}
+
+// restartKubelet gives it the command line that the agent wrote.
+func (h *Host) restartKubelet() error {
 	dropIn, err := os.Open(h.Path(join.KubeletDropIn))
 	if err != nil {
 		return err

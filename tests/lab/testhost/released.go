@@ -11,6 +11,11 @@ func (h *Host) StartReleasedAgent(ctx context.Context, bootstrapKubeconfig []byt
 	return h.startAgent(ctx, tools.ReleasedHostAgent, bootstrapKubeconfig, args)
 }
 
+// CopyReleasedAgent puts that agent on the host, and does not start it.
+func (h *Host) CopyReleasedAgent(ctx context.Context, path string) error {
+	return h.copyTool(ctx, tools.ReleasedHostAgent, path)
+}
+
 // UpgradeAgent restarts the agent's service with this checkout's agent. Its flags and files stay.
 func (h *Host) UpgradeAgent(ctx context.Context) error {
 	return h.replaceAgent(ctx, tools.HostAgent)

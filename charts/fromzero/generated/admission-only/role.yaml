@@ -56,6 +56,7 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - byohostquotas
   - byohosts
   - byomachines
   - byomachinetemplates

@@ -72,6 +72,7 @@ type Survey struct {
 
 	// Hosts include those that other namespaces share.
 	Hosts               []infrav1.ByoHost
+	Quotas              []infrav1.ByoHostQuota
 	BootstrapConfigs    []infrav1.BootstrapKubeconfig
 	CertificateRequests []certificatesv1.CertificateSigningRequest
 
@@ -180,14 +181,14 @@ func (s *surveyor) absent(what string, err error) bool {
 func (s *surveyor) gatherHosts(ctx context.Context) {
 	var configs infrav1.BootstrapKubeconfigList
 	var requests certificatesv1.CertificateSigningRequestList
-	hosts, err := pools.Hosts(ctx, s.client, s.Namespace)
+	_, err := s.hosts.HostIndex(ctx)
 	s.read("ByoHosts", err)
 	s.read("BootstrapKubeconfigs", s.client.List(ctx, &configs, client.InNamespace(s.Namespace)))
 	if len(configs.Items) > 0 {
 		s.read("hosts' certificate requests", s.client.List(ctx, &requests,
 			client.MatchingFields{"spec.signerName": certificatesv1.KubeAPIServerClientSignerName}))
 	}
-	s.Hosts, s.BootstrapConfigs, s.CertificateRequests = hosts, configs.Items, requests.Items
+	s.Hosts, s.Quotas, s.BootstrapConfigs, s.CertificateRequests = s.hosts.Hosts, s.hosts.Quotas, configs.Items, requests.Items
 }
 
 func (s *surveyor) gatherPod(ctx context.Context) error {

@@ -7,7 +7,7 @@ tests:
   - {series: 'leader_election_master_status{name="fromzero-manager", pod="a"}', values: 1x120}
   - {series: 'leader_election_master_status{name="fromzero-manager", pod="b"}', values: 0x120}
   - {series: 'fromzero_hosts{host_namespace="fleet", state="Ready"}', values: 5x120}
-  - {series: 'fromzero_hosts{host_namespace="fleet", state="Unreachable"}', values: 0x120}
+  - {series: 'fromzero_host_problem{host_namespace="fleet", host="a", problem="Unreachable"}', values: 1x5 stale}
   - {series: 'fromzero_waiting_machines{machine_namespace="fleet", reason="WaitingForNodeRef"}', values: 1x5 0x115}
   - {series: fromzero_join_duration_seconds_sum, values: 0x5 40x115}
   - {series: fromzero_join_duration_seconds_count, values: 0x5 1x115}
@@ -30,19 +30,25 @@ tests:
   input_series:
   - {series: 'leader_election_master_status{name="fromzero-manager", pod="a"}', values: 1x90}
   # The leader changes five minutes before the end, which must not start the wait again.
-  - {series: 'fromzero_hosts{host_namespace="fleet", state="Unreachable", pod="a"}', values: 2x84 stale}
-  - {series: 'fromzero_hosts{host_namespace="fleet", state="Unreachable", pod="b"}', values: _x85 2x5}
-  - {series: 'fromzero_hosts{host_namespace="fleet", state="Quarantined"}', values: 1x90}
+  - {series: 'fromzero_host_problem{host_namespace="fleet", host="a", problem="Unreachable", pod="a"}', values: 1x84 stale}
+  - {series: 'fromzero_host_problem{host_namespace="fleet", host="a", problem="Unreachable", pod="b"}', values: _x85 1x5}
+  - {series: 'fromzero_host_problem{host_namespace="fleet", host="b", problem="Quarantined"}', values: 1x90}
+  - {series: 'fromzero_host_problem{host_namespace="fleet", host="c", problem="SetAside"}', values: 1x90}
+  - {series: 'fromzero_host_problem{host_namespace="fleet", host="d", problem="Degraded"}', values: 1x90}
+  - {series: 'fromzero_host_problem{host_namespace="fleet", host="e", problem="PowerUncontrollable"}', values: 1x90}
   - {series: 'fromzero_waiting_machines{machine_namespace="fleet", reason="BYOHostsUnavailable"}', values: 3x90}
   - {series: fromzero_join_duration_seconds_sum, values: 0+400x90}
   - {series: fromzero_join_duration_seconds_count, values: 0+1x90}
   - {series: 'fromzero_refusals_total{rule="r"}', values: 0 1x29 2x29 3x29}
   promql_expr_test:
-  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+  - expr: count by (alertname, host) (ALERTS{alertstate="firing"})
     eval_time: 90m
     exp_samples:
-    - {labels: '{alertname="FromzeroHostsUnreachable"}', value: 1}
-    - {labels: '{alertname="FromzeroHostsQuarantined"}', value: 1}
+    - {labels: '{alertname="FromzeroHostsUnreachable", host="a"}', value: 1}
+    - {labels: '{alertname="FromzeroHostsQuarantined", host="b"}', value: 1}
+    - {labels: '{alertname="FromzeroHostsSetAside", host="c"}', value: 1}
+    - {labels: '{alertname="FromzeroHostsDegraded", host="d"}', value: 1}
+    - {labels: '{alertname="FromzeroPowerUncontrollable", host="e"}', value: 1}
     - {labels: '{alertname="FromzeroMachinesWaiting"}', value: 1}
     - {labels: '{alertname="FromzeroJoinsSlow"}', value: 1}
     - {labels: '{alertname="FromzeroKeepsRefusing"}', value: 1}

@@ -49,7 +49,8 @@ var (
 	VCloudProvider = Tool{"vcloud-provider", "FROMZERO_VCLOUD_PROVIDER", "build", bin}
 	DevicePlugin   = Tool{"tests/deviceplugin", "FROMZERO_DEVICEPLUGIN", "host-tools", bin}
 
-	// Autoscaler is only ever the user's own: make does not provide it.
+	// These are only ever the user's own: make does not provide them.
+	Prometheus = Tool{name: "prometheus", variable: "PROMETHEUS"}
 	Autoscaler = Tool{name: "cluster-autoscaler", variable: "CLUSTER_AUTOSCALER"}
 )
 

@@ -1,0 +1,83 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/fromzero-dev/fromzero/hostagent/system"
+)
+
+// Settings returns the arguments and the environment of the service that is installed, if there is one.
+func Settings(sys system.System) (args, environment []string, err error) {
+	file, err := os.Open(sys.Path(unitFolder + Unit))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	defer file.Close()
+	options, err := unit.DeserializeOptions(file)
+	for _, option := range options {
+		var words []string
+		switch option.Name {
+		case "ExecStart":
+			words, err = unquote(option.Value, "%$")
+			args = words[min(len(words), 1):]
+		case "Environment":
+			words, err = unquote(option.Value, "%")
+			environment = append(environment, words...)
+		}
+		if err != nil {
+			break
+		}
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", unitFolder+Unit, err)
+	}
+	return args, environment, nil
+}
+
+// unquote reads the words that render writes, and plain ones. Each of the special characters stands doubled for itself.
+func unquote(line, special string) (words []string, err error) {
+	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
+		word := strings.Fields(line)[0]
+		if quoted, err := strconv.QuotedPrefix(line); err == nil && line[0] == '"' {
+			line = line[len(quoted):]
+			word, _ = strconv.Unquote(quoted)
+		} else if line = line[len(word):]; word == `\` {
+			continue
+		} else if strings.ContainsAny(word, `"'\`) {
+			return nil, errors.New("it has quotes that install-service did not write")
+		}
+		for _, character := range strings.Split(special, "") {
+			if strings.Contains(strings.ReplaceAll(word, character+character, ""), character) {
+				return nil, errors.New("it has a variable or a specifier")
+			}
+			word = strings.ReplaceAll(word, character+character, character)
+		}
+		words = append(words, word)
+	}
+	return words, nil
+}
+
+// WithProxies returns an environment with the proxy variables of another. One that is empty there is removed.
+func WithProxies(environment, from []string) []string {
+	name := func(entry string) string {
+		variable, _, _ := strings.Cut(strings.ToUpper(entry), "=")
+		return variable
+	}
+	given := slices.DeleteFunc(slices.Clone(from), func(entry string) bool {
+		return !slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}, name(entry))
+	})
+	kept := slices.DeleteFunc(slices.Clone(environment), func(entry string) bool {
+		return slices.ContainsFunc(given, func(other string) bool { return name(other) == name(entry) })
+	})
+	return append(kept, slices.DeleteFunc(given, func(entry string) bool { return len(entry) == len(name(entry))+1 })...)
+}

@@ -1,0 +1,73 @@
+package placement
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+)
+
+// A Quota is a ByoHostQuota, ready to be asked.
+type Quota struct {
+	Name string
+	// Fault is set if the selector is not valid. The quota then covers no host.
+	Fault error
+
+	selector labels.Selector
+	shares   []infrav1.NamespaceQuota
+}
+
+// NewQuota compiles a quota.
+func NewQuota(stored *infrav1.ByoHostQuota) *Quota {
+	q := &Quota{Name: stored.Name, shares: stored.Spec.Namespaces}
+	q.selector, q.Fault = metav1.LabelSelectorAsSelector(&stored.Spec.Selector)
+	return q
+}
+
+// Covers reports whether the host is one of those that the quota divides.
+func (q *Quota) Covers(host *infrav1.ByoHost) bool {
+	return q.Fault == nil && host.Shared() && q.selector.Matches(labels.Set(host.Labels))
+}
+
+// Lists reports whether the quota's hosts serve a namespace at all.
+func (q *Quota) Lists(namespace string) bool {
+	return slices.ContainsFunc(q.shares, func(share infrav1.NamespaceQuota) bool { return share.Name == namespace })
+}
+
+// Usage is how the hosts of a quota stand.
+type Usage struct {
+	*Quota
+
+	Hosts, Free int32
+	Used        map[string]int32
+}
+
+// Available returns how many more hosts a namespace may take, and why it may take no more than that.
+func (u *Usage) Available(namespace string) (int32, Reason) {
+	var own *infrav1.NamespaceQuota
+	var owedToOthers int32
+	for i, share := range u.shares {
+		if share.Name == namespace {
+			own = &u.shares[i]
+		} else {
+			owedToOthers += max(share.Reserved-u.Used[share.Name], 0)
+		}
+	}
+	if own == nil {
+		return 0, is("kept for other namespaces by quota " + u.Name)
+	}
+	// When too few hosts are left for every reservation, each is served as it comes, so that they do not block each other.
+	available := max(u.Free-owedToOthers, min(own.Reserved-u.Used[namespace], u.Free), 0)
+	if own.Max != nil && *own.Max-u.Used[namespace] <= available {
+		return max(*own.Max-u.Used[namespace], 0), is("beyond this namespace's max in quota " + u.Name)
+	}
+	return available, is("reserved for other namespaces by quota " + u.Name)
+}
+
+// Take counts one more host as the namespace's.
+func (u *Usage) Take(namespace string) {
+	u.Free--
+	u.Used[namespace]++
+}

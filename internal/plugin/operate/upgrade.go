@@ -1,0 +1,97 @@
+package operate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/lifecycle"
+)
+
+// Upgrade rolls a new agent over hosts, and stops at the first batch with a failure. The first batch is one host. Those
+// that are off are asked last, once the others have shown the program to be sound.
+func (h Hosts) Upgrade(ctx context.Context, names []string, request infrav1.AgentUpgrade, parallel int) error {
+	request.ID = rand.String(8)
+	awake, asleep, err := h.upgradable(ctx, names)
+	if err != nil {
+		return err
+	}
+	for size := 1; len(awake) > 0; size = parallel {
+		batch := awake[:min(size, len(awake))]
+		awake = awake[len(batch):]
+		if err := h.upgradeBatch(ctx, batch, request); err != nil {
+			return fmt.Errorf("%w\nThe rollout has stopped. Hosts not asked: %d", err, len(awake)+len(asleep))
+		}
+	}
+	for _, host := range asleep {
+		if err := h.sayUnless(h.ask(ctx, host, request), host.Name, "will upgrade when it next wakes"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h Hosts) upgradable(ctx context.Context, names []string) (awake, asleep []*infrav1.ByoHost, err error) {
+	var architectures []string
+	err = h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error {
+		switch {
+		case !host.Status.AgentUpgrade.Allowed:
+			h.Say(host.Name, "is skipped: its agent has opted out, is of 0.7.0, or was not started by install-service")
+			return nil
+		case host.Asleep():
+			asleep = append(asleep, host)
+		case lifecycle.Alive(host):
+			awake = append(awake, host)
+		default:
+			h.Say(host.Name, "is skipped: it has no heartbeat")
+			return nil
+		}
+		architectures = append(architectures, host.Status.HostInfo.Architecture)
+		return nil
+	})
+	switch architectures = slices.Compact(slices.Sorted(slices.Values(architectures))); {
+	case err != nil:
+	case len(architectures) == 0:
+		err = errors.New("none of the hosts can be upgraded from here")
+	case len(architectures) > 1:
+		err = fmt.Errorf("the hosts are %q, and a program is for one architecture; add -l %s=%s", architectures, infrav1.ArchLabel, architectures[0])
+	}
+	return awake, asleep, err
+}
+
+func (h Hosts) ask(ctx context.Context, host *infrav1.ByoHost, request infrav1.AgentUpgrade) error {
+	return h.patch(ctx, host, func(host *infrav1.ByoHost) { host.Spec.AgentUpgrade = &request })
+}
+
+func (h Hosts) upgradeBatch(ctx context.Context, batch []*infrav1.ByoHost, request infrav1.AgentUpgrade) error {
+	for _, host := range batch {
+		if err := h.ask(ctx, host, request); err != nil {
+			return err
+		}
+	}
+	var failures []error
+	for _, asked := range batch {
+		// The manager may have switched it off just before it was asked.
+		host, err := h.await(ctx, asked.Name, func(host *infrav1.ByoHost) (bool, error) { return !host.UpgradePending() || host.Asleep(), nil })
+		switch answer := host.Status.AgentUpgrade; {
+		case wait.Interrupted(err):
+			failures = append(failures, fmt.Errorf("host %s has not finished; its upgrade goes on", asked.Name))
+		case err != nil:
+			failures = append(failures, err)
+		case host.UpgradePending():
+			h.Say(host.Name, "will upgrade when it next wakes")
+		case answer.ID != request.ID:
+			failures = append(failures, fmt.Errorf("someone else has changed spec.agentUpgrade of host %s", host.Name))
+		case answer.Phase == infrav1.UpgradeFailed:
+			failures = append(failures, fmt.Errorf("host %s keeps its agent: %s", host.Name, answer.Message))
+		default:
+			h.Say(host.Name, "upgraded to "+host.Status.AgentVersion)
+		}
+	}
+	return errors.Join(failures...)
+}
