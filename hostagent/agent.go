@@ -65,6 +65,8 @@ type agent struct {
 	// confirmed is true once this process has sent a heartbeat, and replaced once another program is in its place.
 	confirmed atomic.Bool
 	replaced  bool
+	// sharded is the status's shardedLease, for the heartbeats.
+	sharded atomic.Bool
 	// reported is the ByoHost as it was last written.
 	reported    *infrav1.ByoHost
 	renewal     *enrolment.Renewal
@@ -109,7 +111,7 @@ func (a *agent) connect(ctx context.Context) (err error) {
 		return err
 	}
 	a.key.Namespace = a.credential.Namespace
-	if a.clients, err = newClients(a.credential); err != nil {
+	if a.clients, err = newClients(a.credential, a.key); err != nil {
 		return err
 	}
 	// The first heartbeat makes the host claimable, so its report must come before.

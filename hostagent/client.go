@@ -9,6 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -18,18 +19,19 @@ import (
 
 const requestTimeout = 15 * time.Second
 
-// clients reach the objects of the host's namespace.
+// clients reach the host's own objects.
 type clients struct {
-	hosts   *kube.Client[*infrav1.ByoHost]
-	leases  *kube.Client[*coordinationv1.Lease]
-	secrets *kube.Client[*corev1.Secret]
+	hosts                 *kube.Client[*infrav1.ByoHost]
+	leases, shardedLeases *kube.Client[*coordinationv1.Lease]
+	secrets               *kube.Client[*corev1.Secret]
 }
 
-func newClients(credential *enrolment.Credential) (clients, error) {
+func newClients(credential *enrolment.Credential, host types.NamespacedName) (clients, error) {
 	hosts, hostsErr := kube.Hosts(credential.Config, credential.Namespace)
 	leases, leasesErr := kube.Leases(credential.Config, credential.Namespace)
+	sharded, shardedErr := kube.Leases(credential.Config, infrav1.ShardedLease(host).Namespace)
 	secrets, secretsErr := kube.Secrets(credential.Config, credential.Namespace)
-	return clients{hosts, leases, secrets}, cmp.Or(hostsErr, leasesErr, secretsErr)
+	return clients{hosts, leases, sharded, secrets}, cmp.Or(hostsErr, leasesErr, shardedErr, secretsErr)
 }
 
 func (a *agent) readHost(ctx context.Context) (*infrav1.ByoHost, error) {
@@ -39,6 +41,7 @@ func (a *agent) readHost(ctx context.Context) (*infrav1.ByoHost, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the ByoHost: %w", err)
 	}
+	a.sharded.Store(host.Status.ShardedLease)
 	return host, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/gomega/ghttp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -30,7 +31,7 @@ var _ = It("writes to its status only what has changed, and only over the versio
 		ghttp.VerifyBody([]byte(`{"metadata":{"resourceVersion":"7"},"status":{"kubeletVersion":null}}`)),
 		ghttp.RespondWith(http.StatusConflict, ""),
 	))
-	clients, err := newClients(&enrolment.Credential{Config: &rest.Config{Host: server.URL()}, Namespace: "pool"})
+	clients, err := newClients(&enrolment.Credential{Config: &rest.Config{Host: server.URL()}, Namespace: "pool"}, types.NamespacedName{})
 	Expect(err).NotTo(HaveOccurred())
 	a := &agent{clients: clients}
 	host := &infrav1.ByoHost{ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: "7"}}

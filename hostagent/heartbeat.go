@@ -8,6 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/internal/kube"
 )
 
 // beat renews the host's Lease. It runs apart from the agent's other work, so that a slow release does
@@ -34,11 +37,19 @@ func (a *agent) beat(ctx context.Context) {
 	}
 }
 
+// renewLease falls back on the Lease beside the host, so that nothing that befalls a shard makes its hosts look dead.
 func (a *agent) renewLease(ctx context.Context) error {
+	if a.sharded.Load() && a.renewIn(ctx, a.shardedLeases, infrav1.ShardedLease(a.key).Name) == nil {
+		return nil
+	}
+	return a.renewIn(ctx, a.leases, a.key.Name)
+}
+
+func (a *agent) renewIn(ctx context.Context, leases *kube.Client[*coordinationv1.Lease], name string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: a.key.Name}}
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	blank := lease.DeepCopy()
 	lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: new(a.key.Name + "_" + a.instance), RenewTime: new(metav1.NowMicro())}
-	return a.leases.Patch(ctx, blank, lease)
+	return leases.Patch(ctx, blank, lease)
 }

@@ -2,6 +2,7 @@ package webhooks
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,6 +82,10 @@ func (h groupCorrector) correct(ctx context.Context, group, stored *nodegroup.Gr
 
 // validateGroup judges the values as they will be stored, after every mutating webhook has had its turn.
 func validateGroup(ctx context.Context, req admission.Request) admission.Response {
+	// The stored object can only excuse a fault, so it is not decoded unless there is one.
+	if alone := nodegroup.New(req.Kind.Kind); alone != nil && json.Unmarshal(req.Object.Raw, alone) == nil && len(nodegroup.Validate(nodegroup.Of(alone), nil)) == 0 {
+		return admission.Allowed("")
+	}
 	object, stored, err := decodeGroup(req)
 	if err != nil {
 		return unsure(ctx, err)

@@ -36,6 +36,7 @@ type hostOptions struct {
 	absenceTimeout   time.Duration
 	settleTime       time.Duration
 	manualApproval   bool
+	shardLeasesAbove int
 
 	bmcNetworks []string
 	power       power.Options
@@ -63,6 +64,8 @@ func (o *hostOptions) addFlags(fs *pflag.FlagSet) {
 		"How long a host that is switched on has to send a heartbeat, before it is set aside and another is tried.")
 	fs.DurationVar(&o.power.Timeouts.MinOn, "host-min-on-time", 15*time.Minute, "How long a host stays on once it has started.")
 	fs.DurationVar(&o.power.PowerOnInterval, "host-power-on-interval", 2*time.Second, "The least time between two hosts' being switched on.")
+	fs.IntVar(&o.shardLeasesAbove, "shard-leases-above", 200,
+		"How many hosts a namespace may have before their heartbeats are spread over up to 64 namespaces named byoh-leases-NN.")
 	fs.BoolVar(&o.manualApproval, "manual-csr-approval", os.Getenv("MANUAL_CSR_APPROVAL") == "enable",
 		"Leave the approval of hosts' certificate requests to a person. MANUAL_CSR_APPROVAL=enable does the same.")
 }
@@ -97,6 +100,7 @@ func (o *hostOptions) setup(ctx context.Context, mgr ctrl.Manager) error {
 		hostcsr.Setup(mgr, hostcsr.Options{ManualApproval: o.manualApproval}),
 		byohost.Setup(ctx, mgr, clusters, byohost.Options{
 			HeartbeatTimeout: o.heartbeatTimeout, CleanupTimeout: o.cleanupTimeout, SetAsideFor: o.setAsideFor, AbsenceTimeout: o.absenceTimeout,
+			ShardLeasesAbove: o.shardLeasesAbove,
 		}),
 		byomachine.Setup(ctx, mgr, clusters, byomachine.Options{
 			CleanupTimeout: o.cleanupTimeout, JoinTimeout: o.joinTimeout, GPUTimeout: o.gpuTimeout, SettleTime: o.settleTime, WakeTimeout: o.power.Timeouts.Wake,

@@ -9,6 +9,8 @@ rules:
   resources:
   - namespaces
   verbs:
+  - create
+  - get
   - list
   - watch
 - apiGroups:

@@ -56,7 +56,7 @@ func roleMeta(host client.ObjectKey) metav1.ObjectMeta {
 
 // HostOf returns the host that a role or a binding is for.
 func HostOf(role client.Object) client.ObjectKey {
-	return client.ObjectKey{Namespace: role.GetNamespace(), Name: strings.TrimPrefix(role.GetName(), infrav1.HostUserPrefix)}
+	return infrav1.HostOfLease(client.ObjectKey{Namespace: role.GetNamespace(), Name: strings.TrimPrefix(role.GetName(), infrav1.HostUserPrefix)})
 }
 
 // Grant gives an enrolled host its Lease and its role, and protects them while it may be a Node. They go when
@@ -76,17 +76,22 @@ func Grant(ctx context.Context, c client.Client, host *infrav1.ByoHost) (err err
 	} else if lease != nil && !IsLeaseOf(host, lease) {
 		return fmt.Errorf("a Lease named %s belongs to something else; if it stays, give the host another name", lease.Name)
 	}
-	if err := ensure(ctx, c, host, &coordinationv1.Lease{ObjectMeta: leaseMeta(key)}, func() {}); err != nil {
+	return grant(ctx, c, key, host.Spec.EnrolmentID, Rules(host.Name), host)
+}
+
+// grant makes a Lease, and a role beside it that is bound to one enrolment. The owner may be nil.
+func grant(ctx context.Context, c client.Client, lease client.ObjectKey, enrolmentID string, rules []rbacv1.PolicyRule, owner *infrav1.ByoHost) error {
+	if err := ensure(ctx, c, owner, &coordinationv1.Lease{ObjectMeta: leaseMeta(lease)}, func() {}); err != nil {
 		return err
 	}
-	role := &rbacv1.Role{ObjectMeta: roleMeta(key)}
-	if err := ensure(ctx, c, host, role, func() { role.Rules = (&rbacv1.Role{Rules: Rules(host.Name)}).DeepCopy().Rules }); err != nil {
+	role := &rbacv1.Role{ObjectMeta: roleMeta(lease)}
+	if err := ensure(ctx, c, owner, role, func() { role.Rules = (&rbacv1.Role{Rules: rules}).DeepCopy().Rules }); err != nil {
 		return err
 	}
-	binding := &rbacv1.RoleBinding{ObjectMeta: roleMeta(key)}
-	return ensure(ctx, c, host, binding, func() {
+	binding := &rbacv1.RoleBinding{ObjectMeta: roleMeta(lease)}
+	return ensure(ctx, c, owner, binding, func() {
 		binding.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role.Name}
-		binding.Subjects = []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: infrav1.EnrolmentGroup(host.Spec.EnrolmentID)}}
+		binding.Subjects = []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: infrav1.EnrolmentGroup(enrolmentID)}}
 	})
 }
 
@@ -100,11 +105,14 @@ func IsLeaseOf(host *infrav1.ByoHost, lease *coordinationv1.Lease) bool {
 	return host.Spec.EnrolmentID == "" || metav1.IsControlledBy(lease, host) || restored
 }
 
-func ensure(ctx context.Context, c client.Client, host *infrav1.ByoHost, object client.Object, fill func()) error {
+func ensure(ctx context.Context, c client.Client, owner *infrav1.ByoHost, object client.Object, fill func()) error {
 	_, err := controllerutil.CreateOrUpdate(ctx, c, object, func() error {
 		fill()
 		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{infrav1.ManagedLabel: "true"}))
-		return controllerutil.SetControllerReference(host, object, c.Scheme())
+		if owner == nil {
+			return nil
+		}
+		return controllerutil.SetControllerReference(owner, object, c.Scheme())
 	})
 	if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return fmt.Errorf("granting the host its access through %s: %w", object.GetName(), err)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -32,10 +30,7 @@ func Unprotect(ctx context.Context, c client.Client, host client.ObjectKey) erro
 }
 
 func setFinalizer(ctx context.Context, c client.Client, host client.ObjectKey, wanted func(client.Object) bool) error {
-	// The binding is last, so that while any finalizer is left, its watch brings us back after a crash.
-	for _, object := range []client.Object{
-		&coordinationv1.Lease{ObjectMeta: leaseMeta(host)}, &rbacv1.Role{ObjectMeta: roleMeta(host)}, &rbacv1.RoleBinding{ObjectMeta: roleMeta(host)},
-	} {
+	for _, object := range objectsOf(host) {
 		err := c.Get(ctx, client.ObjectKeyFromObject(object), object)
 		if err == nil && object.GetLabels()[infrav1.ManagedLabel] != "" {
 			err = write.Object(ctx, c, object, func() {

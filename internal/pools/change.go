@@ -45,8 +45,10 @@ func sameFigures(a, b infrav1.LearnedCapacity) bool {
 }
 
 // Count reports whether the host's offer has changed, or the count that it is in.
-func (c Change) Count() bool {
-	return c.Offer() || placement.Free(c.Before) != placement.Free(c.After) || Claimed(c.Before) != Claimed(c.After)
+func (c Change) Count() bool { return c.Offer() || c.usage() }
+
+func (c Change) usage() bool {
+	return c.Before == nil || c.After == nil || placement.Free(c.Before) != placement.Free(c.After) || Claimed(c.Before) != Claimed(c.After)
 }
 
 // Verdict reports whether placement may now say something else of the host, to any machine.

@@ -26,6 +26,8 @@ import (
 const (
 	// batchWindow turns a burst of changes to a pool's hosts into one reading of the pool.
 	batchWindow = 250 * time.Millisecond
+	// quotaWindow is longer, since every template of a quota's namespaces is read again.
+	quotaWindow = 10 * time.Second
 	// fillTimeout frees a worker from waiting for a ByoHost CRD that is not installed.
 	fillTimeout = 10 * time.Second
 )
@@ -145,9 +147,9 @@ func OnPoolChange[R comparable](mgr manager.Manager, matters func(Change) bool, 
 		if err != nil {
 			log.FromContext(ctx).Error(err, "Finding the pools of a host")
 		}
-		for _, template := range templates {
+		for template, delay := range templates {
 			for _, request := range requests(ctx, template) {
-				queue.AddAfter(request, batchWindow)
+				queue.AddAfter(request, delay)
 			}
 		}
 	})

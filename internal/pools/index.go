@@ -26,6 +26,8 @@ type HostIndex struct {
 	labelIndex labelIndex
 	byDemand   map[demandKey]*candidates
 	quotas     []*placement.Quota
+	// sizes counts the hosts of each namespace.
+	sizes map[string]int
 	// refusals hold until placement's verdict on any host changes.
 	refusals map[demandKey]string
 }
@@ -54,6 +56,7 @@ func NewHostIndex(hosts []infrav1.ByoHost) *HostIndex {
 		labelIndex: labelIndex{all: sets.New[*entry](), byLabel: map[string]map[string]sets.Set[*entry]{}},
 		byDemand:   map[demandKey]*candidates{},
 		refusals:   map[demandKey]string{},
+		sizes:      map[string]int{},
 	}
 	for i := range hosts {
 		r.Store(&hosts[i])
@@ -77,6 +80,13 @@ func (r *HostIndex) Own(namespace string, selector labels.Selector) []*infrav1.B
 
 func (r *HostIndex) entryOf(host *infrav1.ByoHost) *entry {
 	return r.entries[client.ObjectKeyFromObject(host)]
+}
+
+// CountIn returns how many hosts a namespace has.
+func (r *HostIndex) CountIn(namespace string) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sizes[namespace]
 }
 
 // All returns every host, in no order.
@@ -163,6 +173,7 @@ func (r *HostIndex) Store(host *infrav1.ByoHost) Change {
 	key := client.ObjectKeyFromObject(host)
 	if r.entries[key] == nil {
 		r.entries[key] = &entry{key: key.String()}
+		r.sizes[key.Namespace]++
 	}
 	return r.update(r.entries[key], host)
 }
@@ -174,6 +185,7 @@ func (r *HostIndex) Remove(key client.ObjectKey) (change Change) {
 	if s := r.entries[key]; s != nil {
 		change = r.update(s, nil)
 		delete(r.entries, key)
+		r.sizes[key.Namespace]--
 	}
 	return change
 }

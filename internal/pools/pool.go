@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -97,8 +98,8 @@ func Claimed(host *infrav1.ByoHost) bool {
 	return host.Spec.Claim != nil || host.HeldByEarlierProvider()
 }
 
-// templatesOf returns the templates whose pool a change concerns.
-func templatesOf(ctx context.Context, reader client.Reader, change Change, matters bool) ([]client.ObjectKey, error) {
+// templatesOf returns the templates that a change concerns, with how soon each is to be looked at.
+func templatesOf(ctx context.Context, reader client.Reader, change Change, matters bool) (map[client.ObjectKey]time.Duration, error) {
 	if !matters && !change.labels() {
 		return nil, nil
 	}
@@ -106,13 +107,15 @@ func templatesOf(ctx context.Context, reader client.Reader, change Change, matte
 	if err := reader.List(ctx, &all, client.InNamespace(change.Namespace()), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing ByoMachineTemplates: %w", err)
 	}
-	var concerned []client.ObjectKey
+	concerned := map[client.ObjectKey]time.Duration{}
+	// What a quota leaves to a namespace depends on hosts outside its pools too.
+	usageChanged := matters && len(change.Quotas) > 0 && change.usage()
 	for i := range all.Items {
 		template := &all.Items[i]
-		// What a quota leaves to a namespace depends on hosts outside its pools too.
-		sharesQuota := slices.ContainsFunc(change.Quotas, func(quota *placement.Quota) bool { return quota.Lists(template.Namespace) })
-		if matters && sharesQuota || change.concerns(func(host *infrav1.ByoHost) bool { return inPool(template, host) }, matters) {
-			concerned = append(concerned, client.ObjectKeyFromObject(template))
+		if change.concerns(func(host *infrav1.ByoHost) bool { return inPool(template, host) }, matters) {
+			concerned[client.ObjectKeyFromObject(template)] = batchWindow
+		} else if usageChanged && slices.ContainsFunc(change.Quotas, func(quota *placement.Quota) bool { return quota.Lists(template.Namespace) }) {
+			concerned[client.ObjectKeyFromObject(template)] = quotaWindow
 		}
 	}
 	return concerned, nil

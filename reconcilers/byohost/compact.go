@@ -3,6 +3,7 @@ package byohost
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -36,8 +37,9 @@ func Compact(object client.Object) {
 		compactMeta(&o.ObjectMeta)
 	case *rbacv1.Role:
 		compactMeta(&o.ObjectMeta)
-		if owner := metav1.GetControllerOfNoCopy(o); owner != nil {
-			if rules := hostaccess.Rules(owner.Name); equality.Semantic.DeepEqual(o.Rules, rules) {
+		lease := strings.TrimPrefix(o.Name, infrav1.HostUserPrefix)
+		for _, rules := range [][]rbacv1.PolicyRule{hostaccess.Rules(lease), hostaccess.ShardRules(lease)} {
+			if equality.Semantic.DeepEqual(o.Rules, rules) {
 				o.Rules = rules
 			}
 		}

@@ -2,6 +2,7 @@ package byohost
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 )
 
 // heartbeats decides which hosts are alive. It times the changes that it sees to each Lease on its own
@@ -25,31 +28,38 @@ type heartbeats struct {
 }
 
 type record struct {
-	renewTime time.Time
-	alive     bool
-	timer     clock.Timer
-	holders   holders
+	// renewTimes are those of the Lease beside the host and of its sharded one. Either may be renewed.
+	renewTimes [2]time.Time
+	alive      bool
+	timer      clock.Timer
+	holders    holders
 }
 
-// judge reports whether the host of this Lease is alive, and has several agents. On the first call there is nothing
+// judge reports whether the host of these Leases is alive, and has several agents. On the first call there is nothing
 // to time yet: one that was alive before our own outage gets a full period of grace, and any other
 // only if its last renewal looks recent.
-func (h *heartbeats) judge(lease *coordinationv1.Lease, wasAlive, wasDuplicated bool) (alive, duplicated bool) {
-	key := client.ObjectKeyFromObject(lease)
+func (h *heartbeats) judge(leases []*coordinationv1.Lease, wasAlive, wasDuplicated bool) (alive, duplicated bool) {
+	key := hostOf(leases[0])
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	p, known := h.hosts[key]
 	if !known {
-		p = &record{renewTime: renewTime(lease)}
+		p = &record{}
 		h.hosts[key] = p
+		for _, lease := range leases {
+			*p.renewTimeOf(lease) = renewTime(lease)
+			wasAlive = wasAlive || h.clock.Since(renewTime(lease)).Abs() < h.timeout
+		}
 		if wasDuplicated {
 			p.holders.duplicated = h.clock.Now()
 		}
-		if wasAlive || h.clock.Since(p.renewTime).Abs() < h.timeout {
+		if wasAlive {
 			h.beat(key, p)
 		}
 	}
-	h.observeLocked(lease)
+	for _, lease := range leases {
+		h.observeLocked(lease)
+	}
 	return p.alive, p.holders.several(h.clock.Now(), h.timeout)
 }
 
@@ -61,19 +71,19 @@ func (h *heartbeats) observe(lease *coordinationv1.Lease) bool {
 }
 
 func (h *heartbeats) observeLocked(lease *coordinationv1.Lease) bool {
-	key := client.ObjectKeyFromObject(lease)
+	key := hostOf(lease)
 	p, known := h.hosts[key]
 	if !known {
 		return true
 	}
 	renewed := renewTime(lease)
-	if renewed.IsZero() || renewed.Equal(p.renewTime) {
+	if renewed.IsZero() || renewed.Equal(*p.renewTimeOf(lease)) {
 		return false
 	}
 	now := h.clock.Now()
 	wasAlive, wasDuplicated := p.alive, p.holders.several(now, h.timeout)
 	p.holders.observe(ptr.Deref(lease.Spec.HolderIdentity, ""), now, h.timeout)
-	p.renewTime = renewed
+	*p.renewTimeOf(lease) = renewed
 	h.beat(key, p)
 	return !wasAlive || wasDuplicated != p.holders.several(now, h.timeout)
 }
@@ -83,21 +93,22 @@ func (h *heartbeats) beat(key client.ObjectKey, p *record) {
 	if p.timer != nil {
 		p.timer.Stop()
 	}
-	renewed := p.renewTime
+	renewed := p.renewTimes
 	p.timer = h.clock.AfterFunc(h.timeout, func() { go h.expire(key, renewed) })
 }
 
-func (h *heartbeats) expire(key client.ObjectKey, renewed time.Time) {
+func (h *heartbeats) expire(key client.ObjectKey, renewed [2]time.Time) {
 	ctx, cancel := context.WithTimeout(context.Background(), h.timeout)
 	defer cancel()
-	var lease coordinationv1.Lease
-	outage := client.IgnoreNotFound(h.live.Get(ctx, key, &lease)) != nil
+	var own, sharded coordinationv1.Lease
+	outage := client.IgnoreNotFound(h.live.Get(ctx, key, &own)) != nil || client.IgnoreNotFound(h.live.Get(ctx, infrav1.ShardedLease(key), &sharded)) != nil
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.observeLocked(&lease)
+	h.observeLocked(&own)
+	h.observeLocked(&sharded)
 	switch p := h.hosts[key]; {
-	case p == nil || !p.renewTime.Equal(renewed):
+	case p == nil || p.renewTimes != renewed:
 	case outage:
 		h.beat(key, p)
 	default:
@@ -113,6 +124,17 @@ func (h *heartbeats) forget(key client.ObjectKey) {
 		p.timer.Stop()
 	}
 	delete(h.hosts, key)
+}
+
+func hostOf(lease *coordinationv1.Lease) client.ObjectKey {
+	return infrav1.HostOfLease(client.ObjectKeyFromObject(lease))
+}
+
+func (p *record) renewTimeOf(lease *coordinationv1.Lease) *time.Time {
+	if strings.HasPrefix(lease.Namespace, infrav1.LeaseShardPrefix) {
+		return &p.renewTimes[1]
+	}
+	return &p.renewTimes[0]
 }
 
 func renewTime(lease *coordinationv1.Lease) time.Time {

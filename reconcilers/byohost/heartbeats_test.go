@@ -51,7 +51,7 @@ var _ = Describe("A host's liveness", func() {
 		return api.lease
 	}
 	alive := func(lease *coordinationv1.Lease, wasAlive bool) bool {
-		verdict, _ := h.judge(lease, wasAlive, false)
+		verdict, _ := h.judge([]*coordinationv1.Lease{lease}, wasAlive, false)
 		return verdict
 	}
 	BeforeEach(func() {
@@ -79,14 +79,14 @@ var _ = Describe("A host's liveness", func() {
 	})
 
 	DescribeTable("has several agents only while they take turns", func(turns string, want bool) {
-		h.judge(renewed(0), false, false)
+		h.judge([]*coordinationv1.Lease{renewed(0)}, false, false)
 		for _, holder := range turns {
 			clock.Step(timeout / 8)
 			lease := renewed(0)
 			lease.Spec.HolderIdentity = new(string(holder))
 			h.observe(lease)
 		}
-		_, duplicated := h.judge(api.lease, true, false)
+		_, duplicated := h.judge([]*coordinationv1.Lease{api.lease}, true, false)
 		Expect(duplicated).To(Equal(want))
 	},
 		Entry("two clones", "abab", true),

@@ -42,6 +42,8 @@ type Options struct {
 	SetAsideFor time.Duration
 	// AbsenceTimeout is how long an unreachable host still counts towards its pool's capacity.
 	AbsenceTimeout time.Duration
+	// ShardLeasesAbove is how many hosts a namespace has before they get sharded Leases.
+	ShardLeasesAbove int
 }
 
 type reconciler struct {
@@ -61,7 +63,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err != nil {
 		return ctrl.Result{}, err
 	} else if s == nil {
-		return ctrl.Result{}, hostaccess.Unprotect(ctx, r.client, request.NamespacedName)
+		return ctrl.Result{}, errors.Join(hostaccess.Unprotect(ctx, r.client, request.NamespacedName), hostaccess.RevokeShard(ctx, r.client, request.NamespacedName))
 	}
 	// The labels come before the status that makes the host claimable.
 	failure := write.Object(ctx, r.client, s.Host, func() {
@@ -77,10 +79,25 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		}
 	}
 	// A failure must not keep a dead host from being called dead.
-	if failure = cmp.Or(failure, hostaccess.Grant(ctx, r.client, s.Host)); write.Stale(ctx, failure) {
+	sharded, err := r.grantAccess(ctx, s.Host)
+	if failure = cmp.Or(failure, err); write.Stale(ctx, failure) {
 		return ctrl.Result{}, failure
 	}
-	return ctrl.Result{RequeueAfter: r.requeueAfter(s)}, errors.Join(failure, r.report(ctx, s, failure))
+	return ctrl.Result{RequeueAfter: r.requeueAfter(s)}, errors.Join(failure, r.report(ctx, s, sharded, failure))
+}
+
+// grantAccess reports whether the host has a sharded Lease. One that has had it keeps it.
+func (r *reconciler) grantAccess(ctx context.Context, host *infrav1.ByoHost) (sharded bool, err error) {
+	sharded = host.Status.ShardedLease
+	if err := hostaccess.Grant(ctx, r.client, host); err != nil || host.Spec.EnrolmentID == "" {
+		return sharded, err
+	}
+	index, err := r.hosts.HostIndex(ctx)
+	if err != nil || !sharded && index.CountIn(host.Namespace) <= r.ShardLeasesAbove {
+		return sharded, err
+	}
+	err = hostaccess.GrantShard(ctx, r.client, host)
+	return sharded || err == nil, err
 }
 
 func (r *reconciler) requeueAfter(s *claims.Step) time.Duration {
@@ -94,21 +111,30 @@ func (r *reconciler) requeueAfter(s *claims.Step) time.Duration {
 }
 
 func (r *reconciler) liveness(ctx context.Context, host *infrav1.ByoHost) (alive, duplicated bool, err error) {
-	lease, err := lookup.Find[coordinationv1.Lease](ctx, r.client, client.ObjectKeyFromObject(host))
-	if err != nil {
+	key := client.ObjectKeyFromObject(host)
+	own, ownErr := lookup.Find[coordinationv1.Lease](ctx, r.client, key)
+	sharded, shardedErr := lookup.Find[coordinationv1.Lease](ctx, r.client, infrav1.ShardedLease(key))
+	if err := errors.Join(ownErr, shardedErr); err != nil {
 		return false, false, fmt.Errorf("reading the host's Lease: %w", err)
 	}
-	if !hostaccess.IsLeaseOf(host, lease) {
+	if !hostaccess.IsLeaseOf(host, own) {
 		return false, false, nil
 	}
+	leases := []*coordinationv1.Lease{own}
+	if sharded != nil && host.Status.ShardedLease {
+		leases = append(leases, sharded)
+	}
 	recorded := lifecycle.Recorded(host)
-	alive, duplicated = r.heartbeats.judge(lease, recorded.Alive, recorded.Duplicated)
+	alive, duplicated = r.heartbeats.judge(leases, recorded.Alive, recorded.Duplicated)
 	return alive, duplicated, nil
 }
 
-func (r *reconciler) report(ctx context.Context, s *claims.Step, failure error) error {
+func (r *reconciler) report(ctx context.Context, s *claims.Step, sharded bool, failure error) error {
 	before := s.Host.Status.State
-	if err := write.Status(ctx, r.client, s.Host, func() { setStatus(s, failure) }); err != nil {
+	if err := write.Status(ctx, r.client, s.Host, func() {
+		s.Host.Status.ShardedLease = sharded
+		setStatus(s, failure)
+	}); err != nil {
 		return err
 	}
 	if s.HostState != before && s.HostState == infrav1.HostQuarantined {

@@ -104,7 +104,7 @@ func (r *reconciler) watchNodes(ctx context.Context, cluster client.ObjectKey) e
 func (r *reconciler) leaseEvents() handler.Funcs {
 	observe := func(ctx context.Context, object client.Object, q queue) {
 		lease, _ := object.(*coordinationv1.Lease)
-		key := client.ObjectKeyFromObject(lease)
+		key := hostOf(lease)
 		if r.heartbeats.observe(lease) && !apierrors.IsNotFound(r.client.Get(ctx, key, &infrav1.ByoHost{})) {
 			q.Add(ctrl.Request{NamespacedName: key})
 		}
@@ -117,7 +117,7 @@ func (r *reconciler) leaseEvents() handler.Funcs {
 }
 
 func (r *reconciler) forget(_ context.Context, e event.DeleteEvent, q queue) {
-	key := client.ObjectKeyFromObject(e.Object)
+	key := infrav1.HostOfLease(client.ObjectKeyFromObject(e.Object))
 	r.heartbeats.forget(key)
 	q.Add(ctrl.Request{NamespacedName: key})
 }

@@ -40,7 +40,7 @@ func (r *reconciler) offerCredentials(ctx context.Context, s *claims.Step) error
 		return err
 	}
 	if !s.UsesKubeadm() {
-		if err := keepToken(ctx, s.Remote, bootstraptoken.Parse(string(secret.Data[infrav1.JoinTokenKey])), tokensOf(s)); err != nil {
+		if err := r.keepToken(ctx, s, bootstraptoken.Parse(string(secret.Data[infrav1.JoinTokenKey]))); err != nil {
 			return fmt.Errorf("keeping the join token in cluster %s: %w", s.Cluster.Name, err)
 		}
 	}
@@ -58,16 +58,27 @@ func (r *reconciler) offerCredentials(ctx context.Context, s *claims.Step) error
 	return cmp.Or[error](err, wait{reason: s.Reason, message: s.Message, retry: joinTokenTTL / 3})
 }
 
-func keepToken(ctx context.Context, remote client.Client, token bootstraptoken.Token, tokens claims.Tokens) error {
-	wanted := token.Secret(joinTokenGroup, tokens.JoinDescription(), time.Now().Add(joinTokenTTL))
+func (r *reconciler) keepToken(ctx context.Context, s *claims.Step, token bootstraptoken.Token) error {
+	if err := r.ensureRemote(ctx, s, binding("system:node-bootstrapper", rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: joinTokenGroup})); err != nil {
+		return err
+	}
+	wanted := token.Secret(joinTokenGroup, tokensOf(s).JoinDescription(), time.Now().Add(joinTokenTTL))
+	// Each write of a join brings another pass.
+	return r.recent.Once(s.Cluster.UID, wanted, func() error { return storeToken(ctx, s.Remote, wanted, tokensOf(s)) })
+}
+
+// ensureRemote creates an object in the workload cluster, unless it is there.
+func (r *reconciler) ensureRemote(ctx context.Context, s *claims.Step, object client.Object) error {
+	return r.recent.Once(s.Cluster.UID, object, func() error { return client.IgnoreAlreadyExists(s.Remote.Create(ctx, object)) })
+}
+
+func storeToken(ctx context.Context, remote client.Client, wanted *corev1.Secret, tokens claims.Tokens) error {
+	token, _ := bootstraptoken.FromSecret(wanted)
 	stored, err := lookup.Find[corev1.Secret](ctx, remote, client.ObjectKeyFromObject(wanted))
 	switch {
 	case err != nil:
 		return err
 	case stored == nil:
-		if err := remote.Create(ctx, binding("system:node-bootstrapper", rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: joinTokenGroup})); client.IgnoreAlreadyExists(err) != nil {
-			return err
-		}
 		return remote.Create(ctx, wanted)
 	case !tokens.IsJoin(stored):
 		return fmt.Errorf("the token ID %s is in use; delete the Machine to get another", token.ID)

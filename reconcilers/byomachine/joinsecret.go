@@ -92,7 +92,7 @@ func (r *reconciler) tlsBootstrapData(ctx context.Context, s *claims.Step) (map[
 	if err != nil {
 		return nil, err
 	}
-	kubeletConfig, err := workload.KubeletConfig(ctx, s.Remote, s.Machine.Spec.Version)
+	kubeletConfig, err := workload.KubeletConfig(ctx, r.recent.Reader(s.Cluster.UID, s.Remote), s.Machine.Spec.Version)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (r *reconciler) tlsBootstrapData(ctx context.Context, s *claims.Step) (map[
 		infrav1.JoinKubeconfigKey:    kubeconfig,
 		infrav1.JoinKubeletConfigKey: kubeletConfig,
 	}
-	return data, addKubeProxy(ctx, s, endpoint, data)
+	return data, r.addKubeProxy(ctx, s, endpoint, data)
 }
 
 // endpoint is where the Node reaches its cluster: as the Machine's bootstrap data says, if that is ours.
@@ -113,7 +113,7 @@ func (r *reconciler) endpoint(ctx context.Context, s *claims.Step) (bootstraptok
 		if ref := s.ByoMachine.Spec.BootstrapConfigRef; ref != nil {
 			pattern = ref.Key(s.ByoMachine.Namespace)
 		}
-		endpoint, err := workload.NodeEndpoint(ctx, r.live, s.Cluster, pattern)
+		endpoint, err := workload.NodeEndpoint(ctx, r.recent.Reader(s.Cluster.UID, r.live), s.Cluster, pattern)
 		if err != nil {
 			return endpoint, wait{reason: infrav1.WaitingForBootstrapDataReason, message: err.Error(), retry: time.Minute}
 		}

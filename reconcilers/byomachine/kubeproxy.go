@@ -21,43 +21,44 @@ import (
 
 // addKubeProxy adds to a join Secret what kube-proxy needs, where it is ours to run. Its credential is a
 // ServiceAccount token of this claim alone, since unlike a certificate that can be revoked.
-func addKubeProxy(ctx context.Context, s *claims.Step, endpoint bootstraptoken.Endpoint, data map[string][]byte) error {
+func (r *reconciler) addKubeProxy(ctx context.Context, s *claims.Step, endpoint bootstraptoken.Endpoint, data map[string][]byte) error {
+	settings := r.recent.Reader(s.Cluster.UID, s.Remote)
 	switch wanted := s.ByoMachine.Spec.ManageKubeProxy; {
 	case wanted != nil && !*wanted:
 		return nil
 	case wanted == nil && !s.Host.Status.HasKubeProxy && (s.Host.Status.SkipInstallation || s.ByoMachine.Spec.InstallerRef == nil):
 		return nil
 	case wanted == nil:
-		if replaced, err := workload.ReplacesKubeProxy(ctx, s.Remote); err != nil || replaced {
+		if replaced, err := workload.ReplacesKubeProxy(ctx, settings); err != nil || replaced {
 			return err
 		}
 		data[infrav1.JoinProxyOptionalKey] = []byte("true")
 	}
-	if theirs, err := workload.RunsKubeProxy(ctx, s.Remote); err != nil || theirs {
+	if theirs, err := workload.RunsKubeProxy(ctx, settings); err != nil || theirs {
 		return err
 	}
-	token, err := ensureProxyToken(ctx, s.Remote, tokensOf(s))
+	token, err := r.ensureProxyToken(ctx, s)
 	if err != nil {
 		return err
 	}
 	var configErr error
-	data[infrav1.JoinProxyConfigKey], configErr = workload.KubeProxyConfig(ctx, s.Remote)
+	data[infrav1.JoinProxyConfigKey], configErr = workload.KubeProxyConfig(ctx, settings)
 	data[infrav1.JoinProxyKubeconfigKey], err = endpoint.Kubeconfig(token, "")
 	return errors.Join(configErr, err)
 }
 
-func ensureProxyToken(ctx context.Context, remote client.Client, tokens claims.Tokens) (string, error) {
-	secret := tokens.ProxySecret()
+func (r *reconciler) ensureProxyToken(ctx context.Context, s *claims.Step) (string, error) {
+	secret := tokensOf(s).ProxySecret()
 	for _, object := range []client.Object{
 		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Name: claims.ProxyAccount}},
 		binding("system:node-proxier", rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: secret.Namespace, Name: claims.ProxyAccount}),
 		secret,
 	} {
-		if err := remote.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+		if err := r.ensureRemote(ctx, s, object); err != nil {
 			return "", fmt.Errorf("making kube-proxy's identity: %w", err)
 		}
 	}
-	if err := remote.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil {
+	if err := s.Remote.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil {
 		return "", fmt.Errorf("reading kube-proxy's token: %w", err)
 	}
 	if token := secret.Data[corev1.ServiceAccountTokenKey]; len(token) > 0 {

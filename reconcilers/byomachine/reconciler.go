@@ -18,6 +18,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/claims"
 	"github.com/fromzero-dev/fromzero/internal/lifecycle"
 	"github.com/fromzero-dev/fromzero/internal/pools"
+	"github.com/fromzero-dev/fromzero/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byomachines,verbs=get;list;watch;patch
@@ -46,6 +47,7 @@ type reconciler struct {
 	hosts      pools.HostSource
 	controller controller.Controller
 	installers external.ObjectTracker
+	recent     workload.Recent
 	events     events.EventRecorder
 }
 

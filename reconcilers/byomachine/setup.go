@@ -39,6 +39,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterC
 		live:     mgr.GetAPIReader(),
 		clusters: clusters,
 		hosts:    pools.FeedOf(mgr),
+		recent:   workload.NewRecent(),
 		events:   mgr.GetEventRecorder("fromzero"),
 	}
 	var err error

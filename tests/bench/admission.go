@@ -58,10 +58,7 @@ func (f *fleet) measureAdmission(ctx context.Context, results *table) error {
 	}
 	elapsed := time.Since(start)
 	with, floor, without := median(took[ours]), median(took[idle]), median(took[noneAtAll])
-	results.judge(row{
-		work:     fmt.Sprintf("MachineDeployment update with %d groups, median", groups),
-		measured: fmt.Sprintf("%s (%.2f ×)", millis(with), ratio(with, floor)), floor: millis(floor) + " with webhooks that do nothing", target: "1.1 ×",
-	}, ratio(with, floor) <= 1.1)
+	results.compare(fmt.Sprintf("MachineDeployment update with %d groups, median", groups), with, floor, " with webhooks that do nothing", 1.1)
 	results.note("The same with none of our webhooks", fmt.Sprintf("%s; ours take %.2f ×", millis(without), ratio(with, without)))
 
 	calls, err := f.requests(start, func(r request) bool { return r.byManager() && r.asks() })

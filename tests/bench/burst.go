@@ -31,6 +31,23 @@ type burst struct {
 
 // burst creates ByoMachines all at once, for Machines that are made beforehand, and times the manager.
 func (f *fleet) burst(ctx context.Context, prefix string, count int) (burst, error) {
+	machines, err := f.createMachines(ctx, prefix, count)
+	if err := errors.Join(err, f.awaitQuiet(ctx)); err != nil {
+		return burst{}, err
+	}
+	before, err := cpuTime(f.Lab.Manager.PID())
+	if err != nil {
+		return burst{}, err
+	}
+	result, err := f.timeClaims(ctx, prefix, count, count, func(ctx context.Context, i int) error {
+		return f.Lab.Client.Create(ctx, f.byoMachineOf(machines[i]))
+	})
+	after, cpuErr := cpuTime(f.Lab.Manager.PID())
+	result.cpuPerClaim = (after - before) / time.Duration(count)
+	return result, errors.Join(err, cpuErr)
+}
+
+func (f *fleet) createMachines(ctx context.Context, prefix string, count int) ([]*clusterv1.Machine, error) {
 	machines := make([]*clusterv1.Machine, count)
 	err := each(ctx, count, func(ctx context.Context, i int) error {
 		name := fmt.Sprint(prefix, i)
@@ -40,21 +57,13 @@ func (f *fleet) burst(ctx context.Context, prefix string, count int) (burst, err
 		}}
 		return f.Lab.Client.Create(ctx, machines[i])
 	})
-	if err := errors.Join(err, f.awaitQuiet(ctx)); err != nil {
-		return burst{}, err
-	}
-	before, err := cpuTime(f.Lab.Manager.PID())
-	if err != nil {
-		return burst{}, err
-	}
-	result, err := f.timeClaims(ctx, prefix, count, true, func(ctx context.Context, i int) error {
-		byoMachine := f.byoMachine(machines[i].Name)
-		byoMachine.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(machines[i], clusterv1.GroupVersion.WithKind("Machine"))}
-		return f.Lab.Client.Create(ctx, byoMachine)
-	})
-	after, cpuErr := cpuTime(f.Lab.Manager.PID())
-	result.cpuPerClaim = (after - before) / time.Duration(count)
-	return result, errors.Join(err, cpuErr)
+	return machines, err
+}
+
+func (f *fleet) byoMachineOf(machine *clusterv1.Machine) *infrav1.ByoMachine {
+	byoMachine := f.byoMachine(machine.Name)
+	byoMachine.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(machine, clusterv1.GroupVersion.WithKind("Machine"))}
+	return byoMachine
 }
 
 func (f *fleet) byoMachine(name string) *infrav1.ByoMachine {
@@ -64,8 +73,8 @@ func (f *fleet) byoMachine(name string) *infrav1.ByoMachine {
 	return byoMachine
 }
 
-// timeClaims runs a job for each machine, and watches the hosts until each machine has one.
-func (f *fleet) timeClaims(ctx context.Context, prefix string, count int, untilOffered bool, job func(context.Context, int) error) (result burst, err error) {
+// timeClaims runs some jobs, and watches the hosts until each of count machines has one, with its join Secret.
+func (f *fleet) timeClaims(ctx context.Context, prefix string, count, jobCount int, job func(context.Context, int) error) (result burst, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var now infrav1.ByoHostList
@@ -85,7 +94,7 @@ func (f *fleet) timeClaims(ctx context.Context, prefix string, count int, untilO
 	start, renewals := time.Now(), f.renewals.Load()
 	var jobs errgroup.Group
 	jobs.Go(func() error {
-		err := each(ctx, count, job)
+		err := each(ctx, jobCount, job)
 		if err != nil {
 			cancel()
 		}
@@ -101,7 +110,7 @@ func (f *fleet) timeClaims(ctx context.Context, prefix string, count int, untilO
 			result.claimed = time.Since(start)
 			result.leaseRate = float64(f.renewals.Load()-renewals) / result.claimed.Seconds()
 		}
-		if host.Spec.BootstrapSecret != nil || !untilOffered {
+		if host.Spec.BootstrapSecret != nil {
 			if offered.Insert(host.Status.MachineRef.Name).Len() == count {
 				result.offered = time.Since(start)
 				return result, jobs.Wait()

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/google/uuid"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -16,6 +18,8 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/version"
+	"github.com/fromzero-dev/fromzero/tests/fixture"
+	"github.com/fromzero-dev/fromzero/tests/lab/bmcsim"
 )
 
 // enrol makes the fleet from copies of its first host's objects, which takes a fifth of the time that
@@ -73,6 +77,10 @@ func createCopy(ctx context.Context, c client.Client, original, twin client.Obje
 func (f *fleet) enrolFirst(ctx context.Context) error {
 	host := &infrav1.ByoHost{ObjectMeta: f.Meta(hostName(0)), Spec: infrav1.ByoHostSpec{EnrolmentID: enrolmentID(0)}}
 	host.Labels = labels.Merge(everyHost, rackOf(0))
+	host.Labels[infrav1.SharedLabel] = "true"
+	// Every host has this one's BMC and UUID, which the manager cannot tell. None is idle for long enough to be switched.
+	machine := &chassis{uuid: uuid.NewString()}
+	host.Spec.Power = &infrav1.HostPower{Address: f.redfish.Add(machine).Address, CredentialsName: bmcsim.SecretName}
 	if err := f.Lab.Client.Create(ctx, host); err != nil {
 		return err
 	}
@@ -82,17 +90,22 @@ func (f *fleet) enrolFirst(ctx context.Context) error {
 			corev1.ResourceCPU: resource.MustParse("20"), corev1.ResourceMemory: resource.MustParse("60Gi"),
 			corev1.ResourceEphemeralStorage: resource.MustParse("900Gi"), infrav1.ResourceNVIDIAGPU: resource.MustParse("1"),
 		},
-		HostInfo: infrav1.HostInfo{OSName: "linux", OSImage: "Debian GNU/Linux 12", Architecture: "amd64"},
+		HostInfo: infrav1.HostInfo{OSName: "linux", OSImage: "Debian GNU/Linux 12", Architecture: "amd64", SystemUUID: machine.uuid, BootID: uuid.NewString()},
 		Network: []infrav1.NetworkStatus{
 			{NetworkInterfaceName: "lo", Connected: true, IPAddrs: []string{"127.0.0.1/8", "::1/128"}},
 			{NetworkInterfaceName: "eth0", Connected: true, IsDefault: true, MACAddr: "02:00:00:00:00:01", IPAddrs: []string{"192.0.2.10/24", "fe80::1/64"}},
 		},
-		AgentVersion: version.String(), SkipInstallation: true, KubeletVersion: "v1.34.3",
+		AgentVersion: version.String(), SkipInstallation: true, KubeletVersion: "v1.34.3", ShardedLease: true,
 	}
 	host.Status.Conditions.Set(infrav1.TrueCondition(infrav1.TrustStoreIntactCondition, infrav1.TrustStoreIntactReason))
 	host.Status.Conditions.Set(infrav1.FalseCondition(infrav1.NodeBootstrapSucceededCondition, infrav1.WaitingForMachineRefReason, ""))
 	return errors.Join(
 		f.Lab.Client.Status().Patch(ctx, host, client.MergeFrom(blank)),
+		f.PatchHost(ctx, host.Name, `{"learned": [{"configuration": "earlier", "hardware": "earlier",
+			"allocatable": {"cpu": "20", "memory": "59Gi", "ephemeral-storage": "810Gi", "pods": "110", "nvidia.com/gpu": "1"}}]}`),
+		f.allowPowerOff(ctx, f.redfish, 24*time.Hour, 1),
+		f.Lab.Client.Create(ctx, fixture.Quota("all", everyHost,
+			infrav1.NamespaceQuota{Name: f.Namespace, Max: new(int32(f.size))}, infrav1.NamespaceQuota{Name: "another-team", Reserved: 1})),
 		f.awaitQuiet(ctx),
 		f.renew(ctx, 0),
 		f.awaitStates(ctx, map[infrav1.HostState]int{infrav1.HostReady: 1}),

@@ -15,6 +15,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/fixture"
 	"github.com/fromzero-dev/fromzero/tests/lab"
+	"github.com/fromzero-dev/fromzero/tests/lab/bmcsim"
 )
 
 const (
@@ -30,10 +31,11 @@ type fleet struct {
 	*stage
 
 	size     int
+	redfish  *bmcsim.Redfish
 	leases   *coordinationclient.CoordinationV1Client
 	renewals atomic.Int64
-	// asHosts has each Lease renewed under its host's identity, and not the administrator's.
-	asHosts atomic.Bool
+	// renewer holds a renewer, and spacing the nanoseconds between two renewals.
+	renewer, spacing atomic.Int64
 	// silent holds the renewals back. Hosts outlive that, by a longer timeout.
 	silent atomic.Bool
 }
@@ -49,8 +51,11 @@ func rackOf(host int) map[string]string {
 // withFleet runs a measurement over live hosts, with Cluster API's controllers off.
 func withFleet(ctx context.Context, size int, managerArgs []string, measure func(*fleet) error) error {
 	options := lab.Options{IdleClusterAPI: true, ManagerArgs: append([]string{"--host-heartbeat-timeout=10m"}, managerArgs...)}
+	redfish := bmcsim.StartRedfish()
+	defer redfish.Stop()
 	return onStage(ctx, fmt.Sprint(size, "-hosts"), options, func(s *stage) (err error) {
-		f := &fleet{stage: s, size: size}
+		f := &fleet{stage: s, size: size, redfish: redfish}
+		f.spacing.Store(int64(heartbeatInterval) / int64(size))
 		if f.leases, err = coordinationclient.NewForConfig(s.Lab.Config); err != nil {
 			return err
 		}

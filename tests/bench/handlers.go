@@ -37,17 +37,13 @@ func (f *fleet) judgeHandlers(ctx context.Context, updates int, results *table) 
 		if err != nil {
 			return err
 		}
-		results.judge(row{work: fmt.Sprintf("Handler `%s`, p99", path), measured: took.String(), floor: floor.String(), target: "2 ms"},
-			took.p99 <= 2*time.Millisecond)
+		results.compare(fmt.Sprintf("Handler `%s`, p99", path), took.p99, floor.p99, " doing nothing", 1.3)
+		results.compare("The same, median", took.median, floor.median, "", 1.6)
 	}
 	return nil
 }
 
 type latency struct{ p99, median time.Duration }
-
-func (l latency) String() string {
-	return fmt.Sprintf("%s; median %s", millis(l.p99), millis(l.median))
-}
 
 func latencyOf(metrics lab.Metrics, webhook string, updates int) (latency, error) {
 	series := metrics.Series(latencyMetric, map[string]string{"webhook": webhook})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,10 +17,17 @@ import (
 
 const heartbeatInterval = 30 * time.Second
 
-// beat renews each Lease once an interval, evenly spread, however slowly the API server answers.
+// The renewers: whose credentials renew which Lease.
+const (
+	asHosts int64 = iota
+	asAdministrator
+	// asReleasedAgents renews the Lease beside each host.
+	asReleasedAgents
+)
+
+// beat renews the Leases in turn, evenly spread, however slowly the API server answers.
 func (f *fleet) beat(ctx context.Context, requests *sync.WaitGroup) {
-	start, spacing := time.Now(), heartbeatInterval/time.Duration(f.size)
-	for n := 0; sleep(ctx, time.Until(start.Add(time.Duration(n)*spacing))) == nil; n++ {
+	for n, next := 0, time.Now(); sleep(ctx, time.Until(next)) == nil; n, next = n+1, next.Add(time.Duration(f.spacing.Load())) {
 		requests.Go(func() {
 			if !f.silent.Load() && f.renew(ctx, n%f.size) == nil {
 				f.renewals.Add(1)
@@ -29,32 +37,51 @@ func (f *fleet) beat(ctx context.Context, requests *sync.WaitGroup) {
 }
 
 func (f *fleet) renew(ctx context.Context, i int) error {
-	request := f.leases.RESTClient().Patch(types.MergePatchType).Namespace(f.Namespace).Resource("leases").Name(hostName(i)).
+	lease, renewer := f.Key(hostName(i)), f.renewer.Load()
+	if renewer != asReleasedAgents {
+		lease = infrav1.ShardedLease(lease)
+	}
+	request := f.leases.RESTClient().Patch(types.MergePatchType).Namespace(lease.Namespace).Resource("leases").Name(lease.Name).
 		Body(fmt.Appendf(nil, `{"spec":{"holderIdentity":%q,"renewTime":%q}}`, hostName(i), time.Now().UTC().Format(metav1.RFC3339Micro)))
-	if f.asHosts.Load() {
+	if renewer != asAdministrator {
 		request.SetHeader(transport.ImpersonateUserHeader, infrav1.HostUserPrefix+hostName(i)).
 			SetHeader(transport.ImpersonateGroupHeader, infrav1.HostsGroup, infrav1.EnrolmentGroup(enrolmentID(i)))
 	}
 	return request.Do(ctx).Error()
 }
 
-// measureHeartbeats finds what the hosts' own identities add. For each request, RBAC reads every
-// RoleBinding of the namespace, and each host has one.
-func (f *fleet) measureHeartbeats(ctx context.Context, results *table) error {
+// heartbeatCosts returns the API server's CPU time for one renewal by each renewer. They take turns, so that all meet the
+// same noise, and every fleet renews at the large one's rate, so that the server's own load weighs the same.
+func (f *fleet) heartbeatCosts(ctx context.Context, renewers ...int64) (map[int64]time.Duration, error) {
 	progress("measuring heartbeats")
-	defer f.asHosts.Store(false)
-	var loads []string
-	for _, asHosts := range []bool{false, true} {
-		f.asHosts.Store(asHosts)
-		start, renewals := time.Now(), f.renewals.Load()
+	defer f.renewer.Store(asHosts)
+	defer f.spacing.Store(f.spacing.Swap(int64(heartbeatInterval) / largeFleet))
+	samples, costs := map[int64][]time.Duration{}, map[int64]time.Duration{}
+	for _, renewer := range slices.Repeat(renewers, 7) {
+		f.renewer.Store(renewer)
+		renewals := f.renewals.Load()
 		before, beforeErr := cpuTime(f.Lab.APIServerPID())
-		sleepErr := sleep(ctx, heartbeatInterval/2)
+		sleepErr := sleep(ctx, 3*time.Second)
 		after, err := cpuTime(f.Lab.APIServerPID())
-		if err := errors.Join(beforeErr, sleepErr, err); err != nil {
-			return err
+		if renewals = f.renewals.Load() - renewals; renewals == 0 {
+			err = errors.New("no Lease was renewed")
 		}
-		loads = append(loads, fmt.Sprintf("%.2f cores at %.0f/s", ratio(after-before, time.Since(start)), float64(f.renewals.Load()-renewals)/time.Since(start).Seconds()))
+		if err := errors.Join(beforeErr, sleepErr, err); err != nil {
+			return nil, err
+		}
+		samples[renewer] = append(samples[renewer], (after-before)/time.Duration(renewals))
+		costs[renewer] = median(samples[renewer])
 	}
-	*results = append(*results, row{work: "API server's CPU for heartbeats, each under its host's identity", measured: loads[1], floor: loads[0] + " as an administrator"})
+	return costs, nil
+}
+
+func (f *fleet) measureHeartbeats(ctx context.Context, inSmallFleet time.Duration, results *table) error {
+	costs, err := f.heartbeatCosts(ctx, asAdministrator, asHosts, asReleasedAgents)
+	if err != nil {
+		return err
+	}
+	results.compare(fmt.Sprintf("API server's CPU for one heartbeat of %d hosts, each under its own identity", f.size), costs[asHosts], costs[asAdministrator], " as an administrator", 1.15)
+	results.compare("The same, against a small fleet", costs[asHosts], inSmallFleet, fmt.Sprintf(" at %d hosts", smallFleet), 1.2)
+	results.note("The same for agents of 0.7.0", fmt.Sprintf("%s (%.2f ×)", millis(costs[asReleasedAgents]), ratio(costs[asReleasedAgents], costs[asAdministrator])))
 	return nil
 }

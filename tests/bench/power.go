@@ -30,7 +30,7 @@ func measurePower(ctx context.Context, results *table) error {
 	if err != nil {
 		return err
 	}
-	return withFleet(ctx, sleepers, append(quick, "--host-heartbeat-timeout=60s"), func(f *fleet) error { return f.measureAsleep(ctx, redfish, results) })
+	return withFleet(ctx, sleepers, append(quick, "--host-heartbeat-timeout=45s"), func(f *fleet) error { return f.measureAsleep(ctx, results) })
 }
 
 func (s *stage) allowPowerOff(ctx context.Context, redfish *bmcsim.Redfish, idleTimeout time.Duration, warmSpares int32) error {
@@ -107,17 +107,18 @@ func (c *chassis) SwitchOn()          { c.off.Store(false) }
 func (c *chassis) ShutDown()          { c.off.Store(true) }
 func (c *chassis) CutPower()          { c.off.Store(true) }
 
-func (f *fleet) measureAsleep(ctx context.Context, redfish *bmcsim.Redfish, results *table) error {
+func (f *fleet) measureAsleep(ctx context.Context, results *table) error {
 	progress("switching %d hosts off", f.size)
 	systems := make([]*bmcsim.System, f.size)
 	err := each(ctx, f.size, func(ctx context.Context, i int) error {
 		machine := &chassis{uuid: uuid.NewString()}
-		systems[i] = redfish.Add(machine)
+		systems[i] = f.redfish.Add(machine)
 		return errors.Join(
 			f.Lab.Client.Status().Patch(ctx, &infrav1.ByoHost{ObjectMeta: f.Meta(hostName(i))}, mergePatch(`{"status":{"hostinfo":{"systemUUID":%q}}}`, machine.uuid)),
 			f.SetPower(ctx, hostName(i), systems[i].Address))
 	})
-	if err := errors.Join(err, f.allowPowerOff(ctx, redfish, time.Second, 0), f.awaitStates(ctx, map[infrav1.HostState]int{infrav1.HostPoweredOff: f.size})); err != nil {
+	if err := errors.Join(err, f.Lab.Client.Patch(ctx, f.PowerPolicy(0, 0), mergePatch(`{"spec":{"idleTimeout":"1s","warmSpares":0}}`)),
+		f.awaitStates(ctx, map[infrav1.HostState]int{infrav1.HostPoweredOff: f.size})); err != nil {
 		return err
 	}
 	f.silent.Store(true)

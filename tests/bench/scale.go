@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -20,21 +21,24 @@ const (
 // measureFleets takes every figure that needs many hosts.
 func measureFleets(ctx context.Context, results *table) error {
 	var small burst
+	var smallCosts map[int64]time.Duration
 	err := withFleet(ctx, smallFleet, nil, func(f *fleet) (err error) {
-		small, err = f.warmBurst(ctx, smallBurst)
+		if smallCosts, err = f.heartbeatCosts(ctx, asHosts); err == nil {
+			small, err = f.warmBurst(ctx, smallBurst)
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	return withFleet(ctx, largeFleet, nil, func(f *fleet) error {
-		if err := f.measureClaims(ctx, small, results); err != nil {
+		if err := errors.Join(f.measureHeartbeats(ctx, smallCosts[asHosts], results), f.measureClaims(ctx, small, results)); err != nil {
 			return err
 		}
 		if err := errors.Join(f.Lab.StartManager(ctx), f.awaitQuiet(ctx)); err != nil {
 			return err
 		}
-		return errors.Join(f.measureAdmission(ctx, results), f.measureRecomputing(ctx, results), f.measureHeartbeats(ctx, results))
+		return errors.Join(f.measureAdmission(ctx, results), f.measureRecomputing(ctx, results), f.measurePlugin(ctx, results), f.measureFailover(ctx, results))
 	})
 }
 
@@ -49,12 +53,17 @@ func (f *fleet) warmBurst(ctx context.Context, count int) (burst, error) {
 
 // measureClaims leaves the groups made and the manager stopped.
 func (f *fleet) measureClaims(ctx context.Context, small burst, results *table) error {
+	start := time.Now()
 	large, err := f.warmBurst(ctx, largeBurst)
 	if err != nil {
 		return err
 	}
 	progress("claimed in %s, offered in %s", seconds(large.claimed), seconds(large.offered))
 	peak, err := peakMemory(f.Lab.Manager.PID())
+	if err != nil {
+		return err
+	}
+	asked, err := f.requests(start, func(r request) bool { return r.byManager() && r.asks() })
 	if err != nil {
 		return err
 	}
@@ -68,21 +77,28 @@ func (f *fleet) measureClaims(ctx context.Context, small burst, results *table) 
 	if err != nil {
 		return err
 	}
-	results.judge(row{
-		work:     fmt.Sprintf("%d Machines over %d hosts, to `status.machineRef`", largeBurst, largeFleet),
-		measured: fmt.Sprintf("%s (%.2f ×), at %.0f renewals/s", seconds(large.claimed), ratio(large.claimed, floor.claimed), large.leaseRate),
-		floor:    fmt.Sprintf("%s, at %.0f renewals/s", seconds(floor.claimed), floor.leaseRate),
-		target:   "1.5 ×",
-	}, ratio(large.claimed, floor.claimed) <= 1.5)
-	results.note("The same, to the last join Secret", seconds(large.offered))
-	results.judge(row{
-		work:     "Manager CPU per claim, join Secret included",
-		measured: fmt.Sprintf("%s (%.2f ×)", millis(large.cpuPerClaim), ratio(large.cpuPerClaim, small.cpuPerClaim)),
-		floor:    fmt.Sprintf("%s at %d over %d", millis(small.cpuPerClaim), smallBurst, smallFleet),
-		target:   "1.5 ×",
-	}, ratio(large.cpuPerClaim, small.cpuPerClaim) <= 1.5)
+	rates := fmt.Sprintf("; %.0f and %.0f renewals/s", large.leaseRate, floor.leaseRate)
+	results.compare(fmt.Sprintf("%d Machines over %d hosts, to `status.machineRef`", largeBurst, largeFleet), large.claimed, floor.claimed, rates, 1.25)
+	results.compare("The same, to the last join Secret", large.offered, floor.offered, "", 1.3)
+	judgeRequests(asked, results)
+	results.compare("Manager CPU per claim, join Secret included", large.cpuPerClaim, small.cpuPerClaim, fmt.Sprintf(" at %d over %d", smallBurst, smallFleet), 1.5)
 	results.judge(row{work: "Manager's peak resident memory in the large run", measured: mebibytes(peak), target: "150 MiB"}, peak <= 150<<20)
 	return f.judgeSecretWatches(results)
+}
+
+// judgeRequests takes the path that was asked for most often. That would be once for each claim, were it not remembered.
+func judgeRequests(asked []request, results *table) {
+	counts, most := map[string]int{}, 0
+	for _, r := range asked {
+		if r.Verb != "create" || r.ResponseStatus.Code == http.StatusConflict {
+			counts[r.RequestURI]++
+			most = max(most, counts[r.RequestURI])
+		}
+	}
+	results.judge(row{
+		work:     "Most requests for any one object meanwhile",
+		measured: fmt.Sprintf("%d, of %.1f for each claim", most, float64(len(asked))/(largeBurst+workers)), target: "under one in ten claims",
+	}, most < largeBurst/10)
 }
 
 func (f *fleet) judgeSecretWatches(results *table) error {

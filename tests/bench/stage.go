@@ -97,8 +97,8 @@ func (s *stage) requests(since time.Time, wanted func(request) bool) ([]request,
 	}
 }
 
-// reconciles counts the passes of one of the manager's controllers, or with no name of all but the
-// connection probe's.
+// reconciles counts the passes of one of the manager's controllers. With no name it counts all but those of the
+// connection probe and of power, which run on timers.
 func (s *stage) reconciles(ctx context.Context, controller string) (int, error) {
 	metrics, err := s.Lab.Manager.Metrics(ctx)
 	of := func(controller string) float64 {
@@ -107,7 +107,7 @@ func (s *stage) reconciles(ctx context.Context, controller string) (int, error) 
 	if controller != "" {
 		return int(of(controller)), err
 	}
-	return int(metrics.Sum("controller_runtime_reconcile_total", nil) - of("clustercache")), err
+	return int(metrics.Sum("controller_runtime_reconcile_total", nil) - of("clustercache") - of("power")), err
 }
 
 // awaitQuiet returns once the manager has worked, and then done nothing for three seconds.

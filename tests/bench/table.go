@@ -21,6 +21,17 @@ func (t *table) judge(r row, met bool) {
 	*t = append(*t, r)
 }
 
+// compare adds a row whose target is a multiple of its floor.
+func (t *table) compare(work string, measured, floor time.Duration, ofFloor string, target float64) {
+	format := seconds
+	if floor < 200*time.Millisecond {
+		format = millis
+	}
+	t.judge(row{
+		work: work, measured: fmt.Sprintf("%s (%.2f ×)", format(measured), ratio(measured, floor)), floor: format(floor) + ofFloor, target: fmt.Sprint(target, " ×"),
+	}, ratio(measured, floor) <= target)
+}
+
 // note adds a figure that has no target of its own.
 func (t *table) note(work, measured string) { *t = append(*t, row{work: work, measured: measured}) }
 

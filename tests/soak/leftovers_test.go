@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -94,7 +95,7 @@ func (f *fleet) expectNothingLeft(ctx context.Context) {
 			names(ctx, infrav1.GroupVersion.WithKind(infrav1.ByoHostKind), f.Namespace),
 			names(ctx, rbacv1.SchemeGroupVersion.WithKind("Role"), f.Namespace),
 			names(ctx, rbacv1.SchemeGroupVersion.WithKind("RoleBinding"), f.Namespace),
-			names(ctx, coordinationv1.SchemeGroupVersion.WithKind("Lease"), f.Namespace),
+			slices.DeleteFunc(names(ctx, coordinationv1.SchemeGroupVersion.WithKind("Lease"), ""), func(name string) bool { return !strings.Contains(name, f.Namespace) }),
 		)
 	}).Should(BeEmpty())
 }

@@ -224,6 +224,11 @@ type ByoHostStatus struct {
 	// +kubebuilder:validation:MaxLength=160
 	PowerChecked string `json:"powerChecked,omitempty"`
 
+	// shardedLease asks the agent to renew a Lease in a namespace byoh-leases-NN, which costs the API server less in a
+	// large fleet. The Lease beside the host counts too. Set by the manager.
+	// +optional
+	ShardedLease bool `json:"shardedLease,omitempty"`
+
 	// hostinfo describes the operating system. Set by the agent.
 	// +optional
 	HostInfo HostInfo `json:"hostinfo,omitzero"`

@@ -1046,6 +1046,11 @@ spec:
                     maxLength: 8192
                     type: string
                 type: object
+              shardedLease:
+                description: |-
+                  shardedLease asks the agent to renew a Lease in a namespace byoh-leases-NN, which costs the API server less in a
+                  large fleet. The Lease beside the host counts too. Set by the manager.
+                type: boolean
               skipInstallation:
                 description: |-
                   skipInstallation says that Kubernetes is already on the host, so no installerRef is resolved.

@@ -11,6 +11,8 @@ rules:
   resources:
   - namespaces
   verbs:
+  - create
+  - get
   - list
   - watch
 - apiGroups:

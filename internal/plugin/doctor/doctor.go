@@ -45,7 +45,7 @@ type Report struct {
 	Groups []string `json:"groups"`
 	// Origins say, by group, where each figure of a new node came from.
 	Origins map[string]Origins `json:"origins,omitempty"`
-	// Agents counts the hosts by their agent's version.
+	// Agents counts the hosts by their agent's version, unless one group was named.
 	Agents   map[string]int `json:"agents,omitempty"`
 	Findings []Finding      `json:"findings"`
 }
@@ -103,7 +103,7 @@ func Examine(s *survey.Survey, options Options) Report {
 	e := checker{Survey: s, options: options, hosts: pools.NewHostIndex(s.Hosts)}
 	e.hosts.SetQuotas(s.Quotas)
 	for i := range s.Hosts {
-		if version := s.Hosts[i].Status.AgentVersion; version != "" {
+		if version := s.Hosts[i].Status.AgentVersion; version != "" && s.Group == "" {
 			report.Agents[version]++
 		}
 	}

@@ -62,7 +62,7 @@ var _ = Describe("A value that Go's types cannot take", func() {
 		stopManager() // The schemas alone must refuse.
 		var crds apiextensionsv1.CustomResourceDefinitionList
 		Expect(management.Client.List(ctx, &crds, client.MatchingLabels{"app.kubernetes.io/name": "fromzero"})).To(Succeed())
-		specs := map[string]string{"K8sInstallerConfig": "{bundleRepo: online, bundleType: k8s}"}
+		specs := map[string]string{"K8sInstallerConfig": "{bundleRepo: online, bundleType: k8s}", "ByoPowerPolicy": "{selector: {}}", "ByoHostQuota": "{selector: {matchLabels: {a: b}}, namespaces: []}"}
 		var fields, accepted []string
 		for _, crd := range crds.Items {
 			kind, isTemplate := strings.CutSuffix(crd.Spec.Names.Kind, "Template")

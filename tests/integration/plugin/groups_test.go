@@ -161,6 +161,8 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 		for _, finding := range s.diagnose(ctx, []string{"LabelNotPromised", "TaintNotTolerated"}, pod) {
 			paste(ctx, finding.Commands...)
 		}
+		// That command changes the template, and the manager does the rest.
+		s.kubectl(ctx, "label", "md/gpu", nodegroup.IgnoreLabel+"-")
 		s.diagnose(ctx, []string{"PodFits"}, pod)
 	})
 

@@ -21,6 +21,9 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
+// HeartbeatTimeout is StartLab's.
+const HeartbeatTimeout = 10 * time.Second
+
 var hostSerial atomic.Int32
 
 // StartLab starts a lab that gives up on a host within seconds.
@@ -28,7 +31,7 @@ func StartLab(ctx context.Context, managerArgs ...string) *lab.Lab {
 	GinkgoHelper()
 	return suite.StartLab(ctx, lab.Options{
 		Lean:        &lab.Lean{},
-		ManagerArgs: append(managerArgs, "--host-heartbeat-timeout=10s", "--host-cleanup-timeout=8s", "--host-gpu-timeout=3s", "--host-settle-time=1s"),
+		ManagerArgs: append(managerArgs, "--host-heartbeat-timeout="+HeartbeatTimeout.String(), "--host-cleanup-timeout=8s", "--host-gpu-timeout=3s", "--host-settle-time=1s"),
 	})
 }
 

@@ -115,6 +115,7 @@ type surveyor struct {
 	discovery discovery.DiscoveryInterface
 	kinds     map[string]*Kind
 	hosts     *pools.Listing
+	templates client.Reader
 }
 
 func newSurveyor(config *rest.Config, options Options) (*surveyor, error) {
@@ -128,7 +129,7 @@ func newSurveyor(config *rest.Config, options Options) (*surveyor, error) {
 		return nil, err
 	}
 	return &surveyor{
-		Survey: s,
+		Survey: s, templates: listed{c, options.Namespace, map[listedKind]*listing{}},
 		config: config, client: c, discovery: apis, kinds: map[string]*Kind{}, hosts: &pools.Listing{Reader: c, Namespace: options.Namespace},
 	}, nil
 }

@@ -44,7 +44,7 @@ func (s *surveyor) gatherTemplates(ctx context.Context, group *Group) {
 	s.readTemplate(ctx, group, &group.Infrastructure)
 	s.readTemplate(ctx, group, &group.Bootstrap)
 	var err error
-	if group.Sources, err = pools.Sources(ctx, s.client, s.hosts, group.Group); err == nil && group.Sources.Byo != nil {
+	if group.Sources, err = pools.Sources(ctx, s.templates, s.hosts, group.Group); err == nil && group.Sources.Byo != nil {
 		var index *pools.HostIndex
 		if index, err = s.hosts.HostIndex(ctx); err == nil {
 			group.Pool = new(pools.Of(index, group.Sources.Byo).For(group.Group))
@@ -71,7 +71,7 @@ func (s *surveyor) readTemplate(ctx context.Context, group *Group, template *Tem
 		} `json:"status"`
 	}
 	object.SetGroupVersionKind(template.API.GroupVersion().WithKind(template.Kind))
-	err := s.client.Get(ctx, client.ObjectKey{Namespace: group.Namespace, Name: template.Name}, &object)
+	err := s.templates.Get(ctx, client.ObjectKey{Namespace: group.Namespace, Name: template.Name}, &object)
 	if err == nil {
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &contract)
 	}
