@@ -23,6 +23,7 @@ BUILD_FLAGS ?= -trimpath
 # Each spec of these joins a host through Cluster API, at some ten seconds of CPU.
 SLOW_SUITES  := claims cleanup devices hosts installer isolation plugin power year
 E2E_PACKAGES := ./tests/lab/selftest ./tests/e2e/...
+LONG_PACKAGES := ./tests/e2e/vm ./tests/e2e/cluster ./tests/e2e/manual
 
 # The size of `make soak`.
 CYCLES    ?= 10000
@@ -127,13 +128,13 @@ bin/race: FORCE
 
 # Each test binary, and so its lab and hosts, gets a network namespace with no route out.
 # The release that they install is for this machine alone, from the packages that build has compiled.
-e2e: PLATFORMS = linux/$(ARCH)
-e2e: BUILD_FLAGS =
+e2e e2e-vm: PLATFORMS = linux/$(ARCH)
+e2e e2e-vm: BUILD_FLAGS =
 e2e: root lab-tools host-tools vm-tools install-tools build released release ## Run the end-to-end tests on real hosts (Linux, as root)
 	$(E2E_TEST) $(E2E_PACKAGES) $(TESTFLAGS)
 
-e2e-vm: root lab-tools host-tools vm-tools upgrade-tools build ## Run the long end-to-end tests: virtual hosts, three control-plane hosts, an upgrade (as root)
-	FROMZERO_LONG=true $(E2E_TEST) ./tests/e2e/vm ./tests/e2e/cluster $(TESTFLAGS)
+e2e-vm: root lab-tools host-tools vm-tools upgrade-tools install-tools build release ## Run the long end-to-end tests: virtual hosts, three control-plane hosts, the manual (as root)
+	FROMZERO_LONG=true $(E2E_TEST) $(LONG_PACKAGES) $(TESTFLAGS)
 
 soak: lab-tools build ## Run the long soak; SEED repeats one
 	GOGC=400 go test -count=1 -timeout 0 -v ./tests/soak -ginkgo.v -ginkgo.timeout=24h $(if $(SEED),-ginkgo.seed=$(SEED)) -cycles=$(CYCLES) -pool-size=$(POOL_SIZE) $(TESTFLAGS)

@@ -7,7 +7,7 @@ apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: ByoCluster
 metadata:
   name: my-cluster
-# Nodes reach the API server at the kubeconfig's address, unless spec.controlPlaneEndpoint gives another.
+# Nodes reach the API server at the kubeconfig's address, unless spec.controlPlaneEndpoint gives another here.
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: ByoControlPlane

@@ -123,6 +123,7 @@ rules:
   resources:
   - bootstrapkubeconfigs
   - byoclusters
+  - byocontrolplanes
   - byomachines
   verbs:
   - get
@@ -156,16 +157,6 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
-  - byocontrolplanes
-  - byopowerpolicies
-  - nutanixmachinetemplates
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - infrastructure.cluster.x-k8s.io
-  resources:
   - byohostquotas
   - byomachinetemplates
   verbs:
@@ -181,6 +172,15 @@ rules:
   - list
   - patch
   - share
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - byopowerpolicies
+  - nutanixmachinetemplates
+  verbs:
+  - get
+  - list
   - watch
 - apiGroups:
   - infrastructure.cluster.x-k8s.io

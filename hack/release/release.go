@@ -33,6 +33,9 @@ func (r *release) write(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := os.CopyFS(filepath.Join(r.dist, "examples"), os.DirFS("examples")); err != nil {
+		return err
+	}
 	return r.writeChecksums()
 }
 

@@ -2,9 +2,12 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
+	"strconv"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/kubeconfig"
@@ -28,7 +31,9 @@ func NodeEndpoint(ctx context.Context, live client.Reader, cluster *clusterv1.Cl
 		return bootstraptoken.Endpoint{}, fmt.Errorf("secret %s must hold the cluster's kubeconfig under the key %q: %w",
 			secret.Name(cluster.Name, secret.Kubeconfig), secret.KubeconfigDataName, err)
 	}
-	if cluster.Spec.ControlPlaneEndpoint.IsValid() {
+	if chosen, err := endpointWasChosen(ctx, live, cluster); err != nil {
+		return bootstraptoken.Endpoint{}, err
+	} else if chosen {
 		endpoint.Server = "https://" + cluster.Spec.ControlPlaneEndpoint.String()
 	}
 	source, err := lookup.Find[infrav1.BootstrapKubeconfig](ctx, live, pattern)
@@ -43,6 +48,30 @@ func NodeEndpoint(ctx context.Context, live client.Reader, cluster *clusterv1.Cl
 		endpoint.Server = named.Server
 	}
 	return endpoint, nil
+}
+
+// endpointWasChosen is false for an endpoint that was only copied from the kubeconfig, which may have changed since.
+func endpointWasChosen(ctx context.Context, live client.Reader, cluster *clusterv1.Cluster) (bool, error) {
+	endpoint, ref := cluster.Spec.ControlPlaneEndpoint, cluster.Spec.ControlPlaneRef
+	if !endpoint.IsValid() || ref.Kind != "ByoControlPlane" {
+		return endpoint.IsValid(), nil
+	}
+	controlPlane, err := lookup.Find[infrav1.ByoControlPlane](ctx, live, client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name})
+	return controlPlane == nil || controlPlane.Spec.ControlPlaneEndpoint != infrav1.APIEndpoint{Host: endpoint.Host, Port: endpoint.Port}, err
+}
+
+// KubeconfigAddress returns the host and port in a Cluster's kubeconfig.
+func KubeconfigAddress(ctx context.Context, live client.Reader, cluster *clusterv1.Cluster) (infrav1.APIEndpoint, error) {
+	endpoint, err := adminEndpoint(ctx, live, cluster)
+	if err != nil {
+		return infrav1.APIEndpoint{}, err
+	}
+	server, err := url.Parse(endpoint.Server)
+	if err != nil {
+		return infrav1.APIEndpoint{}, err
+	}
+	port, err := strconv.ParseUint(cmp.Or(server.Port(), "443"), 10, 16)
+	return infrav1.APIEndpoint{Host: server.Hostname(), Port: int32(port)}, err
 }
 
 // MachineEndpoint completes the spec of a Machine's BootstrapKubeconfig: what it leaves out comes from

@@ -2,7 +2,9 @@
 package byocontrolplane
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -16,19 +18,21 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/kube/lookup"
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
 	"github.com/fromzero-dev/fromzero/internal/lifecycle"
+	"github.com/fromzero-dev/fromzero/internal/workload"
 )
 
-// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byocontrolplanes,verbs=get;list;watch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byocontrolplanes,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byocontrolplanes/status,verbs=patch
 
 type reconciler struct {
 	client   client.Client
+	live     client.Reader
 	clusters clustercache.ClusterCache
 }
 
 // Setup adds the reconciler to a manager.
 func Setup(mgr ctrl.Manager, clusters clustercache.ClusterCache) error {
-	r := &reconciler{client: mgr.GetClient(), clusters: clusters}
+	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), clusters: clusters}
 	ofCluster := func(ctx context.Context, cluster client.Object) []ctrl.Request {
 		return lookup.Requests(ctx, r.client, &infrav1.ByoControlPlaneList{}, lookup.InCluster(cluster)...)
 	}
@@ -49,7 +53,11 @@ func (r *reconciler) Reconcile(ctx context.Context, controlPlane *infrav1.ByoCon
 	}
 	paused := lookup.Paused(cluster, controlPlane)
 	available := r.availability(ctx, cluster)
-	return ctrl.Result{}, write.Status(ctx, r.client, controlPlane, func() {
+	var failure error
+	if !paused && available.IsTrue() && !cluster.Spec.ControlPlaneEndpoint.IsValid() {
+		failure = r.copyEndpoint(ctx, controlPlane, cluster)
+	}
+	return ctrl.Result{}, errors.Join(failure, write.Status(ctx, r.client, controlPlane, func() {
 		status := &controlPlane.Status
 		status.Conditions.Set(infrav1.Paused(paused).At(controlPlane.Generation))
 		if paused {
@@ -60,6 +68,16 @@ func (r *reconciler) Reconcile(ctx context.Context, controlPlane *infrav1.ByoCon
 		status.Ready = available.IsTrue()
 		status.Initialized = status.Initialized || status.Ready
 		status.Initialization.ControlPlaneInitialized = status.Initialized
+	}))
+}
+
+func (r *reconciler) copyEndpoint(ctx context.Context, controlPlane *infrav1.ByoControlPlane, cluster *clusterv1.Cluster) error {
+	address, err := workload.KubeconfigAddress(ctx, r.live, cluster)
+	if err != nil {
+		return err
+	}
+	return write.Object(ctx, r.client, controlPlane, func() {
+		controlPlane.Spec.ControlPlaneEndpoint = cmp.Or(controlPlane.Spec.ControlPlaneEndpoint, address)
 	})
 }
 

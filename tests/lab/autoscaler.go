@@ -54,7 +54,12 @@ func (l *Lab) StartAutoscaler(ctx context.Context, opts AutoscalerOptions) (*Aut
 	if err != nil {
 		return nil, err
 	}
-	managementKubeconfig, err := l.serviceAccountKubeconfig(ctx, AutoscalerAccount)
+	return l.RunAutoscaler(ctx, workloadKubeconfig, AutoscalerAccount, opts.Args...)
+}
+
+// RunAutoscaler is StartAutoscaler for a caller that has seen to its rights in both clusters.
+func (l *Lab) RunAutoscaler(ctx context.Context, workloadKubeconfig string, account client.ObjectKey, more ...string) (*Autoscaler, error) {
+	managementKubeconfig, err := l.serviceAccountKubeconfig(ctx, account)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +82,7 @@ func (l *Lab) StartAutoscaler(ctx context.Context, opts AutoscalerOptions) (*Aut
 		"--scale-down-unneeded-time=5s",
 		"--unremovable-node-recheck-timeout=1s",
 		"--node-delete-delay-after-taint=1s",
-	}, opts.Args...)
+	}, more...)
 	p, err := l.run(ctx, tools.Autoscaler, args...)
 	if err != nil {
 		return nil, err

@@ -2,8 +2,13 @@ package v1beta1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ByoControlPlaneSpec is empty: the Secret <cluster>-kubeconfig says all there is to say.
-type ByoControlPlaneSpec struct{}
+// ByoControlPlaneSpec needs nothing from you: the Secret <cluster>-kubeconfig says all there is to say.
+type ByoControlPlaneSpec struct {
+	// controlPlaneEndpoint is that kubeconfig's first address, since Cluster API calls no Cluster provisioned that has none.
+	// Set by the manager. To send Nodes to another address than the kubeconfig's, set the ByoCluster's.
+	// +optional
+	ControlPlaneEndpoint APIEndpoint `json:"controlPlaneEndpoint,omitzero"`
+}
 
 // ByoControlPlaneStatus is what Cluster API reads of a control plane.
 type ByoControlPlaneStatus struct {

@@ -58,8 +58,32 @@ spec:
           metadata:
             type: object
           spec:
-            description: 'ByoControlPlaneSpec is empty: the Secret <cluster>-kubeconfig
+            description: 'ByoControlPlaneSpec needs nothing from you: the Secret <cluster>-kubeconfig
               says all there is to say.'
+            properties:
+              controlPlaneEndpoint:
+                description: |-
+                  controlPlaneEndpoint is that kubeconfig's first address, since Cluster API calls no Cluster provisioned that has none.
+                  Set by the manager. To send Nodes to another address than the kubeconfig's, set the ByoCluster's.
+                properties:
+                  host:
+                    description: host is a name or an IP address.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: host is a bare name or IP address, with no scheme,
+                        port or path
+                      rule: '!self.contains(''/'') && (!self.contains('':'') || isIP(self))'
+                  port:
+                    default: 6443
+                    description: port is 6443 when absent or 0.
+                    format: int32
+                    maximum: 65535
+                    minimum: 0
+                    type: integer
+                required:
+                - host
+                type: object
             type: object
           status:
             description: ByoControlPlaneStatus is what Cluster API reads of a control

@@ -125,6 +125,7 @@ rules:
   resources:
   - bootstrapkubeconfigs
   - byoclusters
+  - byocontrolplanes
   - byomachines
   verbs:
   - get
@@ -158,16 +159,6 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
-  - byocontrolplanes
-  - byopowerpolicies
-  - nutanixmachinetemplates
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - infrastructure.cluster.x-k8s.io
-  resources:
   - byohostquotas
   - byomachinetemplates
   verbs:
@@ -183,6 +174,15 @@ rules:
   - list
   - patch
   - share
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - byopowerpolicies
+  - nutanixmachinetemplates
+  verbs:
+  - get
+  - list
   - watch
 - apiGroups:
   - infrastructure.cluster.x-k8s.io

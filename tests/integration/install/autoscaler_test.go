@@ -3,7 +3,6 @@ package install_test
 import (
 	"fmt"
 	"os"
-	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -69,16 +68,14 @@ func addGPUPool(s *fixture.Fixture) {
 // documentedArguments are the flags that the autoscaler's chart makes of the manual's values.
 func documentedArguments() []string {
 	GinkgoHelper()
-	page, err := os.ReadFile(checkout + "/docs/autoscaler.md")
+	page, err := os.ReadFile(checkout + "/examples/autoscaler-values.yaml")
 	Expect(err).NotTo(HaveOccurred())
-	_, block, _ := strings.Cut(string(page), "```yaml\n")
-	block, _, _ = strings.Cut(block, "```")
 	var values struct {
 		CloudProvider string
 		AutoDiscovery struct{ ClusterName, Namespace string }
 		ExtraArgs     map[string]string
 	}
-	Expect(yaml.Unmarshal([]byte(block), &values)).To(Succeed())
+	Expect(yaml.Unmarshal(page, &values)).To(Succeed())
 	Expect(values.ExtraArgs).NotTo(BeEmpty())
 
 	args := []string{

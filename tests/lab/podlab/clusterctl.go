@@ -40,6 +40,10 @@ func (l *Lab) Clusterctl(ctx context.Context, variables []string, args ...string
 	if err != nil {
 		return "", err
 	}
+	// clusterctl tries cert-manager in this namespace, and deletes it. While that lasts, it takes cert-manager for missing.
+	if _, _, err := l.Kubectl(ctx, "", "wait", "--for=delete", "namespace/cert-manager-test"); err != nil {
+		return "", err
+	}
 	cmd := exec.CommandContext(ctx, clusterctl, append(args, "--config", l.clusterctlConfig())...)
 	cmd.Env = append(l.Environ(), "CLUSTERCTL_DISABLE_VERSIONCHECK=true", "XDG_CONFIG_HOME="+l.Dir, "CLUSTER_TOPOLOGY=true")
 	cmd.Env = append(cmd.Env, variables...)

@@ -1,0 +1,16 @@
+# Values for Cluster Autoscaler's own Helm chart. Set the Cluster's name and namespace, and the image to its minor version.
+cloudProvider: clusterapi
+fullnameOverride: cluster-autoscaler
+image:
+  tag: v1.34.2
+autoDiscovery:
+  clusterName: my-cluster
+  namespace: default
+rbac:
+  create: false
+  serviceAccount:
+    name: cluster-autoscaler
+extraArgs:
+  kube-client-qps: 50
+  kube-client-burst: 100
+  node-info-cache-expire-time: 1m
