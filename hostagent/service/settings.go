@@ -56,7 +56,7 @@ func unquote(line, special string) (words []string, err error) {
 		} else if strings.ContainsAny(word, `"'\`) {
 			return nil, errors.New("it has quotes that install-service did not write")
 		}
-		for _, character := range strings.Split(special, "") {
+		for character := range strings.SplitSeq(special, "") {
 			if strings.Contains(strings.ReplaceAll(word, character+character, ""), character) {
 				return nil, errors.New("it has a variable or a specifier")
 			}

@@ -99,8 +99,8 @@ func (o *Observation) renewalTime() time.Time {
 	return timeOf(due)
 }
 
-func (o *Observation) shutdownDeadline(rounds time.Duration) time.Time {
-	return o.deadline(o.Host.Spec.PowerState.Since.Time, rounds*o.Timeouts.Shutdown)
+func (o *Observation) shutdownDeadline(rounds int) time.Time {
+	return o.deadline(o.Host.Spec.PowerState.Since.Time, time.Duration(rounds)*o.Timeouts.Shutdown)
 }
 
 func (o *Observation) settlesAt() time.Time {

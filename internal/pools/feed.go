@@ -103,8 +103,13 @@ func (f *Feed) quotaChanged(ctx context.Context, _ *infrav1.ByoHostQuota) []stru
 		log.FromContext(ctx).Error(err, "Listing quotas")
 		return nil
 	}
-	for _, host := range f.index.SetQuotas(quotas.Items) {
-		f.tell(Change{After: host})
+	concerned := f.index.SetQuotas(quotas.Items)
+	select {
+	case <-f.filled:
+		for _, host := range concerned {
+			f.tell(Change{After: host})
+		}
+	default: // Nobody has read the host index without these quotas.
 	}
 	return nil
 }

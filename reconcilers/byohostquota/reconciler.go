@@ -8,7 +8,9 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
@@ -35,7 +37,9 @@ func Setup(mgr ctrl.Manager) error {
 			}
 		}
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&infrav1.ByoHostQuota{}).WatchesRawSource(pools.OnChange(mgr, overHost)).Complete(write.Reconciler(r.client, r))
+	return ctrl.NewControllerManagedBy(mgr).For(&infrav1.ByoHostQuota{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(pools.OnChange(mgr, overHost)).
+		Complete(write.Reconciler(r.client, r))
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, quota *infrav1.ByoHostQuota) (ctrl.Result, error) {

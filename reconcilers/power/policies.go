@@ -3,11 +3,14 @@ package power
 import (
 	"context"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
@@ -15,6 +18,9 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/placement"
 	"github.com/fromzero-dev/fromzero/internal/pools"
 )
+
+// batchWindow turns a burst of claims into one choice of spares.
+const batchWindow = time.Second
 
 // policies chooses each policy's warm spares.
 type policies struct {
@@ -35,11 +41,11 @@ func setupPolicies(mgr ctrl.Manager, options Options) error {
 		}
 		for i := range list.Items {
 			if list.Items[i].Spec.WarmSpares > 0 {
-				q.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&list.Items[i])})
+				q.AddAfter(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&list.Items[i])}, batchWindow)
 			}
 		}
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&infrav1.ByoPowerPolicy{}).
+	return ctrl.NewControllerManagedBy(mgr).For(&infrav1.ByoPowerPolicy{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(pools.OnChange(mgr, withSpares)).
 		Complete(write.Reconciler(r.client, r))
 }

@@ -50,18 +50,18 @@ func (f *fleet) renew(ctx context.Context, i int) error {
 	return request.Do(ctx).Error()
 }
 
-// heartbeatCosts returns the API server's CPU time for one renewal by each renewer. They take turns, so that all meet the
-// same noise, and every fleet renews at the large one's rate, so that the server's own load weighs the same.
+// heartbeatCosts returns the API server's CPU time for one renewal by each renewer. They take short turns, so that the
+// median leaves out garbage collections, and every fleet renews at the large one's rate, so that the server's own load weighs the same.
 func (f *fleet) heartbeatCosts(ctx context.Context, renewers ...int64) (map[int64]time.Duration, error) {
 	progress("measuring heartbeats")
 	defer f.renewer.Store(asHosts)
 	defer f.spacing.Store(f.spacing.Swap(int64(heartbeatInterval) / largeFleet))
 	samples, costs := map[int64][]time.Duration{}, map[int64]time.Duration{}
-	for _, renewer := range slices.Repeat(renewers, 7) {
+	for _, renewer := range slices.Repeat(renewers, 21) {
 		f.renewer.Store(renewer)
 		renewals := f.renewals.Load()
 		before, beforeErr := cpuTime(f.Lab.APIServerPID())
-		sleepErr := sleep(ctx, 3*time.Second)
+		sleepErr := sleep(ctx, time.Second)
 		after, err := cpuTime(f.Lab.APIServerPID())
 		if renewals = f.renewals.Load() - renewals; renewals == 0 {
 			err = errors.New("no Lease was renewed")

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -72,6 +73,11 @@ func (r *Replica) scrape(ctx context.Context, format expfmt.Format) (io.ReadClos
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
+		cause, err := io.ReadAll(response.Body)
+		return nil, errors.Join(fmt.Errorf("scraping the manager: %s", cause), err)
 	}
 	return response.Body, nil
 }

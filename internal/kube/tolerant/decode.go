@@ -1,10 +1,12 @@
 package tolerant
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"reflect"
 	"regexp"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +16,16 @@ import (
 
 // hugeExponent matches a string that, were it a quantity, would take hours to parse or to compare.
 var hugeExponent = regexp.MustCompile(`"[-+]?[0-9.]+[eE][-+]?0*[1-9][0-9]{2,}"`)
+
+// hasHugeExponent spares the pattern, which is slow, every string that does not begin and end as a number does.
+func hasHugeExponent(data []byte) bool {
+	for text := range bytes.SplitSeq(data, []byte(`"`)) {
+		if len(text) > 0 && text[0] <= '9' && unicode.IsDigit(rune(text[len(text)-1])) && hugeExponent.MatchString(`"`+string(text)+`"`) {
+			return true
+		}
+	}
+	return false
+}
 
 // undecodable stands in a watch for an object that could not be decoded.
 type undecodable struct {
@@ -52,7 +64,7 @@ func (d decoder) Decode(data []byte, defaults *schema.GroupVersionKind, into run
 func (d decoder) object(data []byte) (runtime.Object, error) {
 	// Such a string may well be a label or a hash. If a word can stand in its place, it is no quantity.
 	var cause error
-	if hugeExponent.Match(data) {
+	if hasHugeExponent(data) {
 		if _, err := runtime.Decode(d.inner, hugeExponent.ReplaceAll(data, []byte(`"x"`))); err != nil {
 			cause = errors.New("a quantity has an exponent of more than two digits")
 		}
@@ -71,6 +83,10 @@ func (d decoder) object(data []byte) (runtime.Object, error) {
 }
 
 func (d decoder) list(data []byte, into runtime.Object) error {
+	// Item by item takes twice as long, so that is for a list with a bad one.
+	if !hasHugeExponent(data) && runtime.DecodeInto(d.inner, data, into) == nil {
+		return nil
+	}
 	var page struct {
 		Metadata metav1.ListMeta   `json:"metadata"`
 		Items    []json.RawMessage `json:"items"`

@@ -35,11 +35,12 @@ func ReadRack(file io.Reader) (rows []RackRow, err error) {
 	lineOf := map[string]int{}
 	for {
 		cells, err := readCells(table)
-		if errors.Is(err, io.EOF) && len(rows) > 0 {
+		switch {
+		case errors.Is(err, io.EOF) && len(rows) > 0:
 			return rows, nil
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return nil, errors.New("it names no host")
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		line, _ := table.FieldPos(0)
