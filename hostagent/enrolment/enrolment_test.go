@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/enrolment"
 	"github.com/fromzero-dev/fromzero/internal/credentials/bootstraptoken"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
@@ -73,18 +74,20 @@ var _ = Describe("The agent says plainly", func() {
 		}))))).To(Succeed())
 	}
 
+	ours := []string{infrav1.HostsGroup, infrav1.EnrolmentGroup(infrav1.EnrolmentID([]byte("key")))}
+
 	It("that the credential of an earlier provider's agent will not do", func(ctx context.Context) {
 		hold([]string{"byoh:hosts"}, time.Now())
 		Expect(request.Credential(ctx, host, "a")).Error().To(MatchError(ContainSubstring("is from another BYOH provider, so --bootstrap-kubeconfig is needed")))
 	})
 
 	It("that the host has been renamed", func(ctx context.Context) {
-		hold(nil, time.Now())
+		hold(ours, time.Now())
 		Expect(request.Credential(ctx, host, "b")).Error().To(MatchError(HavePrefix("this host enrolled as a and is now named b")))
 	})
 
 	It("that it turns to its bootstrap file because its certificate has expired", func(ctx context.Context) {
-		hold(nil, time.Now().Add(-2*time.Hour))
+		hold(ours, time.Now().Add(-2*time.Hour))
 		withFile := request
 		withFile.BootstrapKubeconfig = host.Path("/missing")
 		Expect(withFile.Credential(ctx, host, "a")).Error().To(MatchError(MatchRegexp("enrolling, since the certificate in .* has expired: .*/missing")))
