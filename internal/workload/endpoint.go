@@ -53,7 +53,7 @@ func NodeEndpoint(ctx context.Context, live client.Reader, cluster *clusterv1.Cl
 // endpointWasChosen is false for an endpoint that was only copied from the kubeconfig, which may have changed since.
 func endpointWasChosen(ctx context.Context, live client.Reader, cluster *clusterv1.Cluster) (bool, error) {
 	endpoint, ref := cluster.Spec.ControlPlaneEndpoint, cluster.Spec.ControlPlaneRef
-	if !endpoint.IsValid() || ref.Kind != "ByoControlPlane" {
+	if !endpoint.IsValid() || ref.Kind != infrav1.ByoControlPlaneKind {
 		return endpoint.IsValid(), nil
 	}
 	controlPlane, err := lookup.Find[infrav1.ByoControlPlane](ctx, live, client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name})

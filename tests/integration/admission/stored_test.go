@@ -3,6 +3,7 @@ package admission_test
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,6 +45,8 @@ var _ = Describe("Stored groups", func() {
 		Expect(env.Client.Create(ctx, cluster)).To(Succeed())
 		group := deployment("workers", bounded(nil))
 		Expect(apply(group)).Error().To(Succeed())
+		// Until then Cluster API writes to the group, and any write passes the webhook.
+		Eventually(func() []metav1.Condition { return stored(group).Status.Conditions }).Should(ContainElement(HaveField("Type", clusterv1.PausedCondition)))
 		createTemplate("workers", infrav1.TemplateCapacity{CPU: "8"})
 		Consistently(advertisedBy(group)).Should(HaveField("CPU", ""))
 		patch(cluster, `{"spec":{"paused":false}}`)
