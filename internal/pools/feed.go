@@ -72,7 +72,9 @@ func (f *Feed) Start(ctx context.Context) error {
 			f.tell(f.index.Store(e.ObjectNew))
 		},
 		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*infrav1.ByoHost], _ noQueue) {
-			f.tell(f.index.Remove(client.ObjectKeyFromObject(e.Object)))
+			if change, known := f.index.Remove(client.ObjectKeyFromObject(e.Object)); known {
+				f.tell(change)
+			}
 		},
 	})
 	watchQuotas := sync.OnceValue(func() error {

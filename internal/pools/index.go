@@ -178,16 +178,17 @@ func (r *HostIndex) Store(host *infrav1.ByoHost) Change {
 	return r.update(r.entries[key], host)
 }
 
-// Remove forgets a host.
-func (r *HostIndex) Remove(key client.ObjectKey) (change Change) {
+// Remove forgets a host. One that could never be decoded is not known.
+func (r *HostIndex) Remove(key client.ObjectKey) (change Change, known bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if s := r.entries[key]; s != nil {
-		change = r.update(s, nil)
-		delete(r.entries, key)
-		r.sizes[key.Namespace]--
+	s := r.entries[key]
+	if s == nil {
+		return Change{}, false
 	}
-	return change
+	delete(r.entries, key)
+	r.sizes[key.Namespace]--
+	return r.update(s, nil), true
 }
 
 func (r *HostIndex) update(s *entry, host *infrav1.ByoHost) Change {

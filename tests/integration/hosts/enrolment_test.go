@@ -55,7 +55,7 @@ var _ = Describe("Enrolment", func() {
 			HaveKeyWithValue("capacity.infrastructure.cluster.x-k8s.io/gpu", "2"),
 			HaveKeyWithValue("nvidia.com/gpu.count", "2"),
 			HaveKeyWithValue("rack", "a")))
-		Expect(s.Kubectl(ctx, "get", "byohosts")).To(MatchRegexp(`^NAME +STATUS +MACHINE +CPU +MEMORY +GPU +AGE\n%s +Ready +8 +32715570Ki +2 +\d+s\n$`, host.Name))
+		Expect(s.Kubectl(ctx, "get", "byohosts")).To(MatchRegexp(`^NAME +STATUS +MACHINE +CPU +MEMORY +GPU +AGE +CLAIMED-BY\n%s +Ready +8 +32715570Ki +2 +\d+s *\n$`, host.Name))
 		Expect(suite.Must(s.Host(ctx, host.Name)).Status.SkipInstallation).To(BeTrue())
 
 		suite.Must(s.Kubectl(ctx, "label", "--overwrite", "byohost", host.Name, "rack=b", "team=ml", infrav1.MemoryLabel+"=31Gi"))

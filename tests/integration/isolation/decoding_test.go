@@ -125,7 +125,8 @@ var _ = Describe("A value that Go's types cannot take", func() {
 		Expect(json.Unmarshal(output, &report)).To(Succeed())
 		Expect(report.Findings).To(ContainElement(And(HaveField("Reason", "Undecodable"), HaveField("Object", HaveSuffix("fraction")))))
 
-		By("taking the object back once it is corrected")
+		By("outliving the deletion of one, and taking the other back once it is corrected")
+		suite.Must(b.Kubectl(ctx, "delete", "byohost", "endless"))
 		suite.Must(b.Kubectl(ctx, "patch", "byohost", "fraction", "--type=merge", `-p={"spec":{"capacity":{"cpu":"7"}}}`))
 		suite.Must(b.Kubectl(ctx, "label", "byohost", "fraction", infrav1.CPULabel+"-"))
 		Eventually(ctx, b.Host).WithArguments("fraction").Should(HaveField("Labels", HaveKeyWithValue(infrav1.CPULabel, "7")))
