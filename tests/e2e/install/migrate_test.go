@@ -18,7 +18,7 @@ import (
 func migrationSpecs() {
 	// Each leaves the cluster with no BYOH provider at all.
 	AfterEach(func() {
-		Expect(kubectl("delete", "crds,validatingadmissionpolicies,validatingadmissionpolicybindings", "--selector", managerSelector)).Error().To(Succeed())
+		Expect(kubectl("delete", "crds,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings", "--selector", managerSelector)).Error().To(Succeed())
 		Expect(kubectl("delete", "namespace", providerNamespace, "--ignore-not-found")).Error().To(Succeed())
 	})
 

@@ -49,9 +49,10 @@ func (v *virtual) start(ctx context.Context, h *Host) (*process.Process, error) 
 	if err := errors.Join(ip(ctx, "tuntap", "add", h.port.name(), "mode", "tap"), ip(ctx, "link", "set", h.port.name(), "master", bridge, "up")); err != nil {
 		return nil, err
 	}
-	// Emulation is the same on every machine, and needs no right to KVM.
+	// Emulation is the same on every machine, and needs no right to KVM. With two emulated CPUs, the kernel now and
+	// then panics at boot, in code that the other CPU is patching.
 	return process.Start(h.path("boot.log"), "qemu-system-x86_64",
-		"-nodefaults", "-display", "none", "-serial", "stdio", "-machine", "q35", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "3G", "-uuid", h.uuid,
+		"-nodefaults", "-display", "none", "-serial", "stdio", "-machine", "q35", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "1", "-m", "3G", "-uuid", h.uuid,
 		"-kernel", filepath.Join(v.rootfs, "vmlinuz"), "-append", "root=/dev/nvme0n1 rw console=ttyS0 quiet net.ifnames=0 mitigations=off",
 		"-drive", "if=none,id=root,format=raw,file="+h.path("root.img"), "-device", "nvme,drive=root,serial=root",
 		"-drive", "if=virtio,format=raw,file="+h.path("spare.img"),
