@@ -24,6 +24,10 @@ func TestManual(t *testing.T) {
 	suite.Run(t, "Manual", suite.Patience{Eventually: 4 * time.Minute, Polling: time.Second})
 }
 
+var network *testhost.Network
+
+var _ = BeforeSuite(func(ctx context.Context) { network = suite.Must(testhost.NewNetwork(ctx)) })
+
 var _ = Describe("A new user", func() {
 	var r *reader
 	BeforeEach(func(ctx context.Context) {

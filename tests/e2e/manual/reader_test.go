@@ -38,7 +38,7 @@ type reader struct {
 
 func newReader(ctx context.Context) *reader {
 	GinkgoHelper()
-	r := &reader{Lab: suite.Must(podlab.Start(ctx)), dist: GinkgoT().TempDir()}
+	r := &reader{Lab: suite.Must(podlab.StartOn(ctx, network)), dist: GinkgoT().TempDir()}
 	DeferCleanup(r.Stop)
 	Expect(os.CopyFS(r.dist, os.DirFS(filepath.Join(r.Checkout, "dist")))).To(Succeed())
 	Expect(r.Node.ImportImage(ctx, filepath.Join(r.dist, "fromzero-image.tar"))).To(Succeed())

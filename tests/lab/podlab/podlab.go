@@ -33,6 +33,11 @@ func Start(ctx context.Context) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
+	return StartOn(ctx, network)
+}
+
+// StartOn is Start for a process that has its network already.
+func StartOn(ctx context.Context, network *testhost.Network) (*Lab, error) {
 	node, err := network.Boot(ctx, testhost.Options{Name: "management"})
 	if err != nil {
 		return nil, err

@@ -37,7 +37,7 @@ func (h *Host) StartNode(ctx context.Context, kubeconfig, ca []byte) error {
 	return errors.Join(
 		h.StartService(ctx, "kubelet.service", "kubelet", "--kubeconfig=/root/kubeconfig", "--config=/root/kubelet.yaml", "--client-ca-file=/root/ca.crt"),
 		h.StartService(ctx, "kube-proxy.service", kubeProxy, "--config=/root/kube-proxy.yaml"),
-		ip(ctx, "route", "add", serviceRange, "via", h.Address.String()),
+		ip(ctx, "route", "replace", serviceRange, "via", h.Address.String()),
 	)
 }
 
