@@ -81,9 +81,15 @@ var _ = Describe("Claims", Ordered, func() {
 		Expect(w.Violations()).To(BeEmpty())
 
 		removeCompareAndSwap(ctx)
-		resize(*poolSize)
-		Eventually(ctx, w.Violations).Should(ContainElement(HavePrefix(twoMachines)))
-		AddReportEntry("without the compare-and-swap", w.Violations()[0])
+		// Managers that meet the Machines in the same order choose alike, so one scale-up may see no collision.
+		rounds := 0
+		Eventually(ctx, func(g Gomega) {
+			rounds++
+			resize(*poolSize)
+			defer resize(0)
+			g.Eventually(ctx, w.Violations).WithTimeout(10 * time.Second).Should(ContainElement(HavePrefix(twoMachines)))
+		}).WithPolling(5 * time.Second).Should(Succeed())
+		AddReportEntry("without the compare-and-swap", fmt.Sprintf("in scale-up %d, %s", rounds, w.Violations()[0]))
 	})
 })
 

@@ -125,6 +125,8 @@ var _ = Describe("A virtual host", func() {
 		It("reboots if it may, and finishes then", func(ctx context.Context) {
 			before := sh(ctx, bootID)
 			loseServer(ctx, "--reboot-on-release=when-stuck")
+			// On its way down, systemd waits out several limits of 90 s for a process that cannot be killed.
+			Eventually(ctx, s.Host).WithArguments(host.Name).WithTimeout(15 * time.Minute).Should(HaveField("Status.State", infrav1.HostReady))
 			expectLetGo(ctx)
 			Expect(sh(ctx, bootID)).NotTo(Equal(before))
 		})
