@@ -87,6 +87,8 @@ func (o *hostOptions) setup(ctx context.Context, mgr ctrl.Manager) error {
 	if err != nil {
 		return err
 	}
+	heartbeats := new(byohost.Heartbeats)
+	o.power.LastHeartbeat = heartbeats.Last
 	webhooks.SetupBootstrapKubeconfig(mgr)
 	webhooks.SetupByoHost(mgr)
 	return errors.Join(
@@ -100,7 +102,7 @@ func (o *hostOptions) setup(ctx context.Context, mgr ctrl.Manager) error {
 		hostcsr.Setup(mgr, hostcsr.Options{ManualApproval: o.manualApproval}),
 		byohost.Setup(ctx, mgr, clusters, byohost.Options{
 			HeartbeatTimeout: o.heartbeatTimeout, CleanupTimeout: o.cleanupTimeout, SetAsideFor: o.setAsideFor, AbsenceTimeout: o.absenceTimeout,
-			ShardLeasesAbove: o.shardLeasesAbove,
+			ShardLeasesAbove: o.shardLeasesAbove, Heartbeats: heartbeats,
 		}),
 		byomachine.Setup(ctx, mgr, clusters, byomachine.Options{
 			CleanupTimeout: o.cleanupTimeout, JoinTimeout: o.joinTimeout, GPUTimeout: o.gpuTimeout, SettleTime: o.settleTime, WakeTimeout: o.power.Timeouts.Wake,

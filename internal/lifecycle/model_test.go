@@ -90,6 +90,9 @@ func (w *world) observe() *lifecycle.Observation {
 		Host: w.host, Alive: !w.agentDown && !w.off, Policy: w.policy, Duplicated: w.cloned, ByoMachine: w.byoMachine, Machine: w.machine, Cluster: w.cluster,
 		Now: w.now, ManagerSince: w.managerSince, WorkloadSince: w.clusterSince, Timeouts: timeouts,
 	}
+	if o.Alive {
+		o.LastHeartbeat = w.now
+	}
 	if w.cluster != nil && w.clusterDown {
 		o.Workload = lifecycle.Unreachable
 	} else if w.cluster != nil {

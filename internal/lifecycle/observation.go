@@ -19,6 +19,9 @@ type Observation struct {
 	Candidate *infrav1.ByoHost
 	// Alive is true while the host's Lease is renewed, and Duplicated while several agents renew it.
 	Alive, Duplicated bool
+	// LastHeartbeat is when this manager last saw a renewal, or zero. An outage prolongs Alive, but not this. Only
+	// DecidePower reads it.
+	LastHeartbeat time.Time
 
 	// These are the claimant. For a host they are whatever its claim names, which need not hold that claim.
 	ByoMachine *infrav1.ByoMachine

@@ -117,19 +117,21 @@ func (o *Observation) wakeDeadline() time.Time {
 
 // stayedOnAt is when a heartbeat can no longer be one from before a shutdown.
 func (o *Observation) stayedOnAt() time.Time {
-	return o.deadline(timeOf(o.Host.Spec.PowerState.SettlesAt), o.Timeouts.Shutdown+o.Timeouts.Heartbeat)
+	return timeOf(o.Host.Spec.PowerState.SettlesAt).Add(o.Timeouts.Shutdown + o.Timeouts.Heartbeat)
 }
 
-// awake takes a heartbeat from a new boot for proof. One from the old boot counts once it has gone on for too long to
+// awake takes a heartbeat from a new boot for proof. One from the old boot counts if it came too late to
 // be the last before a shutdown, as when a BMC said that the host was off and it was not.
 func (o *Observation) awake() bool {
 	record, boot := o.Host.Spec.PowerState, o.Host.Status.HostInfo.BootID
-	return record.Phase != infrav1.PoweringOff && o.Alive && o.past(timeOf(record.SettlesAt)) && (boot != "" && boot != record.BootID || o.past(o.stayedOnAt()))
+	return record.Phase != infrav1.PoweringOff && o.Alive && o.past(timeOf(record.SettlesAt)) &&
+		(boot != "" && boot != record.BootID || o.LastHeartbeat.After(o.stayedOnAt()))
 }
 
+// nextLookWhileOff comes back to a host that seems alive, since a heartbeat wakes no reconciler.
 func (o *Observation) nextLookWhileOff() time.Time {
 	next := o.renewalTime()
-	for _, due := range []time.Time{o.settlesAt(), o.stayedOnAt()} {
+	for _, due := range []time.Time{o.settlesAt(), o.Now.Add(o.Timeouts.Heartbeat)} {
 		if o.Alive && !o.past(due) && (next.IsZero() || due.Before(next)) {
 			next = due
 		}

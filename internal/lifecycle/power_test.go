@@ -120,3 +120,20 @@ var _ = It("A host that has been woken stays on for the least time, however shor
 	w.policy.Spare = false
 	Expect(lifecycle.DecidePower(w.observeHost())).To(And(HaveField("State", lifecycle.State("Idle")), HaveField("Deadline", w.now.Add(timeouts.MinOn))))
 })
+
+var _ = DescribeTable("A claimed host that was switched off, and still counts as alive under its old boot ID", func(lastHeartbeat time.Duration, want lifecycle.Action) {
+	w := newWorld()
+	w.sleep()
+	recorded := w.now
+	w.now = w.now.Add(time.Hour)
+	w.managerSince = w.now
+	w.createMachine()
+	w.claim(w.choose())
+	o := w.observeHost()
+	o.Alive, o.LastHeartbeat = true, recorded.Add(lastHeartbeat)
+	Expect(lifecycle.DecidePower(o).Action).To(Equal(want))
+},
+	Entry("is switched on if only an outage's grace keeps it alive", -time.Second, lifecycle.BeginPowerOn),
+	Entry("is switched on if it was last heard while it could still be going down", timeouts.Shutdown, lifecycle.BeginPowerOn),
+	Entry("is taken for on once it has been heard since", time.Hour, lifecycle.RecordPowerOn),
+)

@@ -14,9 +14,9 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 )
 
-// heartbeats decides which hosts are alive. It times the changes that it sees to each Lease on its own
+// Heartbeats decides which hosts are alive. It times the changes that it sees to each Lease on its own
 // clock, so a host's clock does not matter, and it calls changed only when a verdict does.
-type heartbeats struct {
+type Heartbeats struct {
 	clock   clock.WithDelayedExecution
 	timeout time.Duration
 	// live confirms a silence, in case it is our watch that has stopped.
@@ -30,15 +30,17 @@ type heartbeats struct {
 type record struct {
 	// renewTimes are those of the Lease beside the host and of its sharded one. Either may be renewed.
 	renewTimes [2]time.Time
-	alive      bool
-	timer      clock.Timer
-	holders    holders
+	// seenAt is when we saw one of them change. It is zero until then.
+	seenAt  time.Time
+	alive   bool
+	timer   clock.Timer
+	holders holders
 }
 
 // judge reports whether the host of these Leases is alive, and has several agents. On the first call there is nothing
 // to time yet: one that was alive before our own outage gets a full period of grace, and any other
 // only if its last renewal looks recent.
-func (h *heartbeats) judge(leases []*coordinationv1.Lease, wasAlive, wasDuplicated bool) (alive, duplicated bool) {
+func (h *Heartbeats) judge(leases []*coordinationv1.Lease, wasAlive, wasDuplicated bool) (alive, duplicated bool) {
 	key := hostOf(leases[0])
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -63,14 +65,24 @@ func (h *heartbeats) judge(leases []*coordinationv1.Lease, wasAlive, wasDuplicat
 	return p.alive, p.holders.several(h.clock.Now(), h.timeout)
 }
 
+// Last returns when a renewal of the host's Lease was last seen, or zero. No period of grace counts as one.
+func (h *Heartbeats) Last(host client.ObjectKey) time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if p := h.hosts[host]; p != nil {
+		return p.seenAt
+	}
+	return time.Time{}
+}
+
 // observe takes note of a Lease, and reports whether its host may need a new verdict.
-func (h *heartbeats) observe(lease *coordinationv1.Lease) bool {
+func (h *Heartbeats) observe(lease *coordinationv1.Lease) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.observeLocked(lease)
 }
 
-func (h *heartbeats) observeLocked(lease *coordinationv1.Lease) bool {
+func (h *Heartbeats) observeLocked(lease *coordinationv1.Lease) bool {
 	key := hostOf(lease)
 	p, known := h.hosts[key]
 	if !known {
@@ -83,12 +95,12 @@ func (h *heartbeats) observeLocked(lease *coordinationv1.Lease) bool {
 	now := h.clock.Now()
 	wasAlive, wasDuplicated := p.alive, p.holders.several(now, h.timeout)
 	p.holders.observe(ptr.Deref(lease.Spec.HolderIdentity, ""), now, h.timeout)
-	*p.renewTimeOf(lease) = renewed
+	*p.renewTimeOf(lease), p.seenAt = renewed, now
 	h.beat(key, p)
 	return !wasAlive || wasDuplicated != p.holders.several(now, h.timeout)
 }
 
-func (h *heartbeats) beat(key client.ObjectKey, p *record) {
+func (h *Heartbeats) beat(key client.ObjectKey, p *record) {
 	p.alive = true
 	if p.timer != nil {
 		p.timer.Stop()
@@ -97,7 +109,7 @@ func (h *heartbeats) beat(key client.ObjectKey, p *record) {
 	p.timer = h.clock.AfterFunc(h.timeout, func() { go h.expire(key, renewed) })
 }
 
-func (h *heartbeats) expire(key client.ObjectKey, renewed [2]time.Time) {
+func (h *Heartbeats) expire(key client.ObjectKey, renewed [2]time.Time) {
 	ctx, cancel := context.WithTimeout(context.Background(), h.timeout)
 	defer cancel()
 	var own, sharded coordinationv1.Lease
@@ -117,7 +129,7 @@ func (h *heartbeats) expire(key client.ObjectKey, renewed [2]time.Time) {
 	}
 }
 
-func (h *heartbeats) forget(key client.ObjectKey) {
+func (h *Heartbeats) forget(key client.ObjectKey) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if p := h.hosts[key]; p != nil && p.timer != nil {

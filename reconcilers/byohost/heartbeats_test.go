@@ -40,7 +40,7 @@ var _ = Describe("A host's liveness", func() {
 	var (
 		clock   *clocktesting.FakeClock
 		api     *leaseReader
-		h       *heartbeats
+		h       *Heartbeats
 		changed chan client.ObjectKey
 	)
 	renewed := func(ago time.Duration) *coordinationv1.Lease {
@@ -56,7 +56,7 @@ var _ = Describe("A host's liveness", func() {
 	}
 	BeforeEach(func() {
 		clock, api, changed = clocktesting.NewFakeClock(time.Now()), &leaseReader{}, make(chan client.ObjectKey, 1)
-		h = &heartbeats{clock: clock, timeout: timeout, live: api, hosts: map[client.ObjectKey]*record{}, changed: func(key client.ObjectKey) { changed <- key }}
+		h = &Heartbeats{clock: clock, timeout: timeout, live: api, hosts: map[client.ObjectKey]*record{}, changed: func(key client.ObjectKey) { changed <- key }}
 	})
 
 	It("runs on our clock, whatever the host's says, and a heartbeat wakes nobody", func() {
@@ -65,6 +65,7 @@ var _ = Describe("A host's liveness", func() {
 		Expect(h.observe(renewed(time.Hour))).To(BeTrue(), "it has come to life")
 		clock.Step(timeout - time.Second)
 		Expect(h.observe(renewed(time.Hour))).To(BeFalse())
+		Expect(h.Last(client.ObjectKey{Name: "a"})).To(Equal(clock.Now()))
 		clock.Step(timeout - time.Second)
 		Expect(alive(api.lease, true)).To(BeTrue())
 		clock.Step(time.Second)
@@ -74,6 +75,7 @@ var _ = Describe("A host's liveness", func() {
 
 	It("has a full period of grace after our restart, if the host was alive", func() {
 		Expect(alive(renewed(time.Hour), true)).To(BeTrue())
+		Expect(h.Last(client.ObjectKey{Name: "a"})).To(BeZero())
 		clock.Step(timeout)
 		Eventually(changed).Should(Receive())
 	})

@@ -44,6 +44,8 @@ type Options struct {
 	AbsenceTimeout time.Duration
 	// ShardLeasesAbove is how many hosts a namespace has before they get sharded Leases.
 	ShardLeasesAbove int
+	// Heartbeats, if set, is the one that the reconciler keeps, so that others can read it.
+	Heartbeats *Heartbeats
 }
 
 type reconciler struct {
@@ -54,7 +56,7 @@ type reconciler struct {
 	observer   *claims.Observer
 	clusters   clustercache.ClusterCache
 	events     events.EventRecorder
-	heartbeats *heartbeats
+	heartbeats *Heartbeats
 	controller controller.Controller
 }
 

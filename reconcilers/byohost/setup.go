@@ -1,6 +1,7 @@
 package byohost
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -38,15 +39,14 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 // Setup adds the reconciler to a manager.
 func Setup(ctx context.Context, mgr ctrl.Manager, clusters clustercache.ClusterCache, options Options) error {
 	r := &reconciler{
-		Options:  options,
-		client:   mgr.GetClient(),
-		clusters: clusters,
-		hosts:    pools.FeedOf(mgr),
-		events:   mgr.GetEventRecorder("fromzero"),
-		heartbeats: &heartbeats{
-			clock: clock.RealClock{}, timeout: options.HeartbeatTimeout, live: mgr.GetAPIReader(), hosts: map[client.ObjectKey]*record{},
-		},
+		Options:    options,
+		client:     mgr.GetClient(),
+		clusters:   clusters,
+		hosts:      pools.FeedOf(mgr),
+		events:     mgr.GetEventRecorder("fromzero"),
+		heartbeats: cmp.Or(options.Heartbeats, new(Heartbeats)),
 	}
+	*r.heartbeats = Heartbeats{clock: clock.RealClock{}, timeout: options.HeartbeatTimeout, live: mgr.GetAPIReader(), hosts: map[client.ObjectKey]*record{}}
 	var err error
 	r.observer, err = claims.NewObserver(ctx, mgr, clusters, claims.Options{
 		Name: "byohost", Watch: r.watchNodes, Liveness: r.liveness,

@@ -88,7 +88,7 @@ func (r *reconciler) decide(ctx context.Context, reader client.Reader, key clien
 		return nil, lifecycle.Decision{}, err
 	}
 	o := lifecycle.Recorded(host)
-	o.Now, o.ManagerSince, o.Timeouts = time.Now(), r.leadingSince, r.Timeouts
+	o.Now, o.ManagerSince, o.Timeouts, o.LastHeartbeat = time.Now(), r.leadingSince, r.Timeouts, r.LastHeartbeat(key)
 	if o.Policy, err = policyFor(ctx, r.client, host); err != nil {
 		return nil, lifecycle.Decision{}, err
 	}

@@ -41,6 +41,8 @@ type Options struct {
 	Timeouts lifecycle.Timeouts
 	// PowerOnInterval is the least time between two hosts' being switched on.
 	PowerOnInterval time.Duration
+	// LastHeartbeat returns when a host was last heard from, or zero.
+	LastHeartbeat func(host client.ObjectKey) time.Time
 }
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
