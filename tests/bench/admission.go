@@ -35,7 +35,8 @@ func (f *fleet) measureAdmission(ctx context.Context, results *table) error {
 	if err != nil {
 		return err
 	}
-	defer server.Close()
+	// The twins stay configured, and later writes to their groups must not fail.
+	context.AfterFunc(ctx, server.Close)
 	if err := errors.Join(f.splitWebhooks(ctx, server.URL), f.awaitQuiet(ctx)); err != nil {
 		return err
 	}

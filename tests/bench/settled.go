@@ -40,8 +40,8 @@ func measureSettled(ctx context.Context, results *table) error {
 		if err := errors.Join(s.Scale(ctx, "busy", perPool+2), s.awaitStates(ctx, map[infrav1.HostState]int{infrav1.HostInUse: perPool, infrav1.HostReady: perPool})); err != nil {
 			return err
 		}
-		// Cluster API goes on refining its conditions for a little while.
-		if err := sleep(ctx, 20*time.Second); err != nil {
+		// The manager records what a Node offers once it has been Ready for 30 s.
+		if err := sleep(ctx, 45*time.Second); err != nil {
 			return err
 		}
 		return s.listen(ctx, results)
