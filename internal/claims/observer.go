@@ -222,7 +222,7 @@ func (s *Step) findEarlierClaim(ctx context.Context) error {
 	if len(hosts) == 0 {
 		return err
 	}
-	doubt := func(host infrav1.ByoHost) int {
+	rank := func(host infrav1.ByoHost) int {
 		switch {
 		case !infrav1.IsProviderIDOf(s.ByoMachine.Spec.ProviderID, host.Name):
 			return 2
@@ -232,7 +232,7 @@ func (s *Step) findEarlierClaim(ctx context.Context) error {
 		return 0
 	}
 	s.Candidate = new(slices.MinFunc(hosts, func(a, b infrav1.ByoHost) int {
-		return cmp.Or(cmp.Compare(doubt(a), doubt(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
 	}))
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,7 +27,7 @@ func GrantShard(ctx context.Context, c client.Client, host *infrav1.ByoHost) err
 	key := infrav1.ShardedLease(client.ObjectKeyFromObject(host))
 	shard := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace, Labels: map[string]string{infrav1.ManagedLabel: "true"}}}
 	err := c.Get(ctx, client.ObjectKeyFromObject(shard), shard)
-	if client.IgnoreNotFound(err) == nil && err != nil {
+	if apierrors.IsNotFound(err) {
 		err = c.Create(ctx, shard)
 	}
 	switch {

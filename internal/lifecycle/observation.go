@@ -147,8 +147,8 @@ func (o *Observation) agentCondition() infrav1.Condition {
 	return o.Host.Status.Conditions.Get(infrav1.NodeBootstrapSucceededCondition)
 }
 
-// dark is true of a host that has gone silent by itself.
-func (o *Observation) dark() bool { return !o.Alive && !o.Host.Asleep() }
+// unreachable is true of a host that sends no heartbeat although the manager has not switched it off.
+func (o *Observation) unreachable() bool { return !o.Alive && !o.Host.Asleep() }
 
 func (o *Observation) degraded() bool { return o.Host.LostCapacity() != nil }
 

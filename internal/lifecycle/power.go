@@ -21,7 +21,7 @@ var power = []Rule{{
 	State: "Woken", when: func(o *Observation) bool { return o.Host.Asleep() && o.awake() },
 	Action: RecordPowerOn, Next: []State{"On", "Idle"},
 }, {
-	// A shutdown cannot be called off. The host is let go down, and is then switched on.
+	// A shutdown cannot be called off. So the host goes down first, and is then switched on.
 	State: "Wanted", when: func(o *Observation) bool {
 		return o.in(infrav1.PoweredOff) && o.wantedOn() || o.in(infrav1.PoweringOff) && (!o.maySleep() || o.past(o.shutdownDeadline(2)))
 	},

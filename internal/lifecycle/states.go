@@ -211,10 +211,10 @@ var unclaimed = []Rule{{
 	State: "SetAsideOver", when: func(o *Observation) bool { return o.past(o.setAsideDeadline()) }, hostState: infrav1.HostSetAside,
 	Action: ClearSetAside, Next: []State{Ready}, message: setAside,
 }, {
-	State: LongUnreachable, when: func(o *Observation) bool { return o.dark() && o.past(o.absenceDeadline()) }, hostState: infrav1.HostUnreachable,
+	State: LongUnreachable, when: func(o *Observation) bool { return o.unreachable() && o.past(o.absenceDeadline()) }, hostState: infrav1.HostUnreachable,
 	Wait: ForPerson, Next: []State{Ready}, message: text(NoHeartbeat),
 }, {
-	State: "Unreachable", when: (*Observation).dark, hostState: infrav1.HostUnreachable,
+	State: "Unreachable", when: (*Observation).unreachable, hostState: infrav1.HostUnreachable,
 	Wait: UntilDeadline, deadline: (*Observation).absenceDeadline, Next: []State{Ready, LongUnreachable}, message: text(NoHeartbeat),
 }, {
 	State: "Degraded", when: (*Observation).degraded, hostState: infrav1.HostDegraded,

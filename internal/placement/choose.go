@@ -43,7 +43,7 @@ func Compare(a, b *infrav1.ByoHost) int {
 		amount := a.Resources()[name]
 		return amount.Cmp(b.Resources()[name])
 	}
-	doubt := func(host *infrav1.ByoHost) int {
+	missedDevices := func(host *infrav1.ByoHost) int {
 		if capacity.MissedDevices(host) {
 			return 1
 		}
@@ -52,11 +52,11 @@ func Compare(a, b *infrav1.ByoHost) int {
 	return cmp.Or(
 		cmp.Compare(b.Spec.Priority, a.Spec.Priority),
 		cmp.Compare(accelerator.Count(a.Resources()), accelerator.Count(b.Resources())),
-		cmp.Compare(doubt(a), doubt(b)),
+		cmp.Compare(missedDevices(a), missedDevices(b)),
 		size(corev1.ResourceCPU),
 		// Hosts of one model differ by a few MiB, which is not worth a boot.
 		cmp.Compare(gibibytes(a), gibibytes(b)),
-		cmp.Compare(Sleepiness(a), Sleepiness(b)),
+		cmp.Compare(WakeRank(a), WakeRank(b)),
 		size(corev1.ResourceMemory),
 		cmp.Compare(a.Name, b.Name),
 		cmp.Compare(a.Namespace, b.Namespace),
@@ -68,8 +68,8 @@ func gibibytes(host *infrav1.ByoHost) int64 {
 	return (memory.Value() + 1<<30 - 1) >> 30
 }
 
-// Sleepiness orders hosts by how long they would take to be on.
-func Sleepiness(host *infrav1.ByoHost) int {
+// WakeRank orders hosts by how long they would take to be on.
+func WakeRank(host *infrav1.ByoHost) int {
 	if !host.Asleep() {
 		return 0
 	}
@@ -82,7 +82,7 @@ func Spares(hosts []*infrav1.ByoHost, count int) []string {
 		return nil
 	}
 	before := func(a, b *infrav1.ByoHost) int {
-		if order := cmp.Compare(Sleepiness(a), Sleepiness(b)); order != 0 {
+		if order := cmp.Compare(WakeRank(a), WakeRank(b)); order != 0 {
 			return order
 		}
 		return Compare(a, b)

@@ -36,7 +36,7 @@ func (q *Quota) Lists(namespace string) bool {
 	return slices.ContainsFunc(q.shares, func(share infrav1.NamespaceQuota) bool { return share.Name == namespace })
 }
 
-// Usage is how the hosts of a quota stand.
+// Usage counts the hosts of a quota: all, the free ones, and those that each namespace uses.
 type Usage struct {
 	*Quota
 

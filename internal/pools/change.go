@@ -32,7 +32,7 @@ func (c Change) Offer() bool {
 		!slices.EqualFunc(before.Spec.Learned, after.Spec.Learned, sameFigures) ||
 		capacity.InService(before) != capacity.InService(after) ||
 		before.Status.AgentVersion != after.Status.AgentVersion || (before.Status.Accelerators == nil) != (after.Status.Accelerators == nil) ||
-		before.Spec.Priority != after.Spec.Priority || placement.Sleepiness(before) != placement.Sleepiness(after) ||
+		before.Spec.Priority != after.Spec.Priority || placement.WakeRank(before) != placement.WakeRank(after) ||
 		before.Status.HostInfo.Architecture != after.Status.HostInfo.Architecture ||
 		before.Status.KubeletVersion != after.Status.KubeletVersion ||
 		before.Status.SkipInstallation != after.Status.SkipInstallation ||

@@ -23,60 +23,60 @@ func (c choice) holds(now time.Time) bool { return now.Before(c.until) }
 
 // Choose returns the best free host that fits a demand and that quotas allow, or nil. Then contested says whether
 // another's choice is in the way, which may be dropped with no event to say so.
-func (r *HostIndex) Choose(namespace string, demand placement.Demand) (host *infrav1.ByoHost, contested bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	quotas, now := r.tally(false), time.Now()
-	for _, s := range r.candidates(namespace, demand).entries {
-		if !s.free {
+func (x *HostIndex) Choose(namespace string, demand placement.Demand) (host *infrav1.ByoHost, contested bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	quotas, now := x.tally(false), time.Now()
+	for _, e := range x.candidates(namespace, demand).entries {
+		if !e.free {
 			continue
 		}
-		if s.chosen.holds(now) {
+		if e.chosen.holds(now) {
 			contested = true
-		} else if quota, _ := quotas.withholding(namespace, s); quota == "" {
-			s.chosen = choice{namespace, now.Add(choiceLife)}
-			return s.host, false
+		} else if quota, _ := quotas.withholding(namespace, e); quota == "" {
+			e.chosen = choice{namespace, now.Add(choiceLife)}
+			return e.host, false
 		}
 	}
 	return nil, contested
 }
 
 // ChooseAgain is for a choice that was recorded earlier, perhaps by another leader. It is false if a quota now forbids it.
-func (r *HostIndex) ChooseAgain(namespace string, host *infrav1.ByoHost) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	s := r.entryOf(host)
-	if s == nil || s.chosen.holds(time.Now()) && s.chosen.namespace == namespace {
+func (x *HostIndex) ChooseAgain(namespace string, host *infrav1.ByoHost) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	e := x.entryOf(host)
+	if e == nil || e.chosen.holds(time.Now()) && e.chosen.namespace == namespace {
 		return true
 	}
-	quota, _ := r.tally(false).withholding(namespace, s)
+	quota, _ := x.tally(false).withholding(namespace, e)
 	if quota == "" {
-		s.chosen = choice{namespace, time.Now().Add(choiceLife)}
+		e.chosen = choice{namespace, time.Now().Add(choiceLife)}
 	}
 	return quota == ""
 }
 
 // DropChoice is for a claim that is known not to have been written.
-func (r *HostIndex) DropChoice(host *infrav1.ByoHost) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if s := r.entryOf(host); s != nil && s.host.ResourceVersion == host.ResourceVersion {
-		s.chosen = choice{}
-		clear(r.refusals)
+func (x *HostIndex) DropChoice(host *infrav1.ByoHost) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if e := x.entryOf(host); e != nil && e.host.ResourceVersion == host.ResourceVersion {
+		e.chosen = choice{}
+		clear(x.refusals)
 	}
 }
 
 // Refusal words why Choose has no host.
-func (r *HostIndex) Refusal(namespace string, demand placement.Demand) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (x *HostIndex) Refusal(namespace string, demand placement.Demand) string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	key := demandKey{namespace, demand.Key()}
-	if r.refusals[key] == "" {
-		quotas := r.tally(false)
-		r.refusals[key] = placement.Refuse(demand, hostsOf(r.labelIndex.selected(namespace, labels.Everything())), func(host *infrav1.ByoHost) placement.Reason {
-			_, reason := quotas.withholding(namespace, r.entryOf(host))
+	if x.refusals[key] == "" {
+		quotas := x.tally(false)
+		x.refusals[key] = placement.Refuse(demand, hostsOf(x.labelIndex.selected(namespace, labels.Everything())), func(host *infrav1.ByoHost) placement.Reason {
+			_, reason := quotas.withholding(namespace, x.entryOf(host))
 			return reason
 		}).String()
 	}
-	return r.refusals[key]
+	return x.refusals[key]
 }

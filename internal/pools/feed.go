@@ -63,17 +63,17 @@ func (f *Feed) NeedLeaderElection() bool { return false }
 func (f *Feed) Start(ctx context.Context) error {
 	hosts := source.TypedKind(f.mgr.GetCache(), &infrav1.ByoHost{}, handler.TypedFuncs[*infrav1.ByoHost, struct{}]{
 		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[*infrav1.ByoHost], _ noQueue) {
-			// Nobody has read the host index without those of the first list.
+			// The index is not read before the first list is in it, so those hosts are news to nobody.
 			if change := f.index.Store(e.Object); !e.IsInInitialList {
-				f.tell(change)
+				f.notify(change)
 			}
 		},
 		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[*infrav1.ByoHost], _ noQueue) {
-			f.tell(f.index.Store(e.ObjectNew))
+			f.notify(f.index.Store(e.ObjectNew))
 		},
 		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*infrav1.ByoHost], _ noQueue) {
 			if change, known := f.index.Remove(client.ObjectKeyFromObject(e.Object)); known {
-				f.tell(change)
+				f.notify(change)
 			}
 		},
 	})
@@ -109,9 +109,9 @@ func (f *Feed) quotaChanged(ctx context.Context, _ *infrav1.ByoHostQuota) []stru
 	select {
 	case <-f.filled:
 		for _, host := range concerned {
-			f.tell(Change{After: host})
+			f.notify(Change{After: host})
 		}
-	default: // Nobody has read the host index without these quotas.
+	default: // The index has not been read yet, so there is nobody to notify.
 	}
 	return nil
 }
@@ -127,7 +127,7 @@ func (f *Feed) HostIndex(ctx context.Context) (*HostIndex, error) {
 	return nil, errors.New("the ByoHosts have not been listed yet; if this lasts, check that their CRD is installed")
 }
 
-func (f *Feed) tell(change Change) {
+func (f *Feed) notify(change Change) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, listener := range f.listeners {

@@ -33,71 +33,71 @@ type labelIndex struct {
 }
 
 // put stores a version of a host in its entry, or with nil removes the entry.
-func (g *labelIndex) put(s *entry, host *infrav1.ByoHost) {
-	for key, byValue := range g.byLabel {
-		if s.host != nil {
-			if value := s.host.Labels[key]; byValue[value].Delete(s).Len() == 0 {
+func (l *labelIndex) put(e *entry, host *infrav1.ByoHost) {
+	for key, byValue := range l.byLabel {
+		if e.host != nil {
+			if value := e.host.Labels[key]; byValue[value].Delete(e).Len() == 0 {
 				delete(byValue, value)
 			}
 		}
 		if host != nil {
-			insert(byValue, host.Labels[key], s)
+			insert(byValue, host.Labels[key], e)
 		}
 	}
 	if host == nil {
-		g.all.Delete(s)
+		l.all.Delete(e)
 		return
 	}
-	g.all.Insert(s)
+	l.all.Insert(e)
 	// A resync brings the same version again.
-	if s.host == nil || s.host.ResourceVersion != host.ResourceVersion {
-		s.chosen = choice{}
+	if e.host == nil || e.host.ResourceVersion != host.ResourceVersion {
+		e.chosen = choice{}
 	}
-	*s = entry{key: s.key, host: host, free: placement.Free(host), returning: placement.Returning(host), chosen: s.chosen}
+	*e = entry{key: e.key, host: host, free: placement.Free(host), returning: placement.Returning(host), chosen: e.chosen}
 	if host.HeldByEarlierProvider() {
-		s.user = lifecycle.EarlierClaimant(host).Namespace
+		e.user = lifecycle.EarlierClaimant(host).Namespace
 	} else if host.Spec.Claim != nil && host.Status.State != infrav1.HostQuarantined {
-		s.user = host.Spec.Claim.Namespace
+		e.user = host.Spec.Claim.Namespace
 	}
 	if claim := host.Spec.Claim; claim != nil && !host.Releasing() && lifecycle.MayClaim(claim.Namespace, host) {
-		s.holder = client.ObjectKey{Namespace: claim.Namespace, Name: claim.ByoMachine}
+		e.holder = client.ObjectKey{Namespace: claim.Namespace, Name: claim.ByoMachine}
 	}
 }
 
 // selected returns, in no order, the entries that a namespace reaches and a selector matches.
-func (g *labelIndex) selected(namespace string, selector labels.Selector) (entries []*entry) {
-	fewest := g.all
+func (l *labelIndex) selected(namespace string, selector labels.Selector) (entries []*entry) {
+	fewest := l.all
 	requirements, _ := selector.Requirements()
 	for _, requirement := range requirements {
 		if value, exact := selector.RequiresExactMatch(requirement.Key()); exact {
-			if labelled := g.labelled(requirement.Key(), value); labelled.Len() < fewest.Len() {
+			if labelled := l.labelled(requirement.Key(), value); labelled.Len() < fewest.Len() {
 				fewest = labelled
 			}
 		}
 	}
-	for s := range fewest {
-		if selects(namespace, selector, s.host) {
-			entries = append(entries, s)
+	for e := range fewest {
+		if selects(namespace, selector, e.host) {
+			entries = append(entries, e)
 		}
 	}
 	return entries
 }
 
-func (g *labelIndex) labelled(key, value string) sets.Set[*entry] {
-	if g.byLabel[key] == nil {
-		g.byLabel[key] = map[string]sets.Set[*entry]{}
-		for s := range g.all {
-			insert(g.byLabel[key], s.host.Labels[key], s)
+func (l *labelIndex) labelled(key, value string) sets.Set[*entry] {
+	if l.byLabel[key] == nil {
+		l.byLabel[key] = map[string]sets.Set[*entry]{}
+		for e := range l.all {
+			insert(l.byLabel[key], e.host.Labels[key], e)
 		}
 	}
-	return g.byLabel[key][value]
+	return l.byLabel[key][value]
 }
 
-func insert(byValue map[string]sets.Set[*entry], value string, s *entry) {
+func insert(byValue map[string]sets.Set[*entry], value string, e *entry) {
 	if byValue[value] == nil {
 		byValue[value] = sets.New[*entry]()
 	}
-	byValue[value].Insert(s)
+	byValue[value].Insert(e)
 }
 
 func selects(namespace string, selector labels.Selector, host *infrav1.ByoHost) bool {
@@ -106,8 +106,8 @@ func selects(namespace string, selector labels.Selector, host *infrav1.ByoHost) 
 
 func hostsOf(entries []*entry) []*infrav1.ByoHost {
 	hosts := make([]*infrav1.ByoHost, len(entries))
-	for i, s := range entries {
-		hosts[i] = s.host
+	for i, e := range entries {
+		hosts[i] = e.host
 	}
 	return hosts
 }

@@ -10,27 +10,27 @@ import (
 )
 
 // SetQuotas replaces every quota. It returns the hosts that the old ones or the new ones cover.
-func (r *HostIndex) SetQuotas(stored []infrav1.ByoHostQuota) (concerned []*infrav1.ByoHost) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.quotas = nil
+func (x *HostIndex) SetQuotas(stored []infrav1.ByoHostQuota) (concerned []*infrav1.ByoHost) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.quotas = nil
 	for i := range stored {
-		r.quotas = append(r.quotas, placement.NewQuota(&stored[i]))
+		x.quotas = append(x.quotas, placement.NewQuota(&stored[i]))
 	}
-	slices.SortFunc(r.quotas, func(a, b *placement.Quota) int { return cmp.Compare(a.Name, b.Name) })
-	clear(r.byDemand)
-	clear(r.refusals)
-	for s := range r.labelIndex.all {
-		before := s.quotas
-		if s.quotas = r.quotasOver(s.host); len(before)+len(s.quotas) > 0 {
-			concerned = append(concerned, s.host)
+	slices.SortFunc(x.quotas, func(a, b *placement.Quota) int { return cmp.Compare(a.Name, b.Name) })
+	clear(x.byDemand)
+	clear(x.refusals)
+	for e := range x.labelIndex.all {
+		before := e.quotas
+		if e.quotas = x.quotasOver(e.host); len(before)+len(e.quotas) > 0 {
+			concerned = append(concerned, e.host)
 		}
 	}
 	return concerned
 }
 
-func (r *HostIndex) quotasOver(host *infrav1.ByoHost) (quotas []*placement.Quota) {
-	for _, quota := range r.quotas {
+func (x *HostIndex) quotasOver(host *infrav1.ByoHost) (quotas []*placement.Quota) {
+	for _, quota := range x.quotas {
 		if host != nil && quota.Covers(host) {
 			quotas = append(quotas, quota)
 		}
@@ -39,22 +39,22 @@ func (r *HostIndex) quotasOver(host *infrav1.ByoHost) (quotas []*placement.Quota
 }
 
 // Serves reports whether every quota over a host lists a namespace.
-func (r *HostIndex) Serves(namespace string, host *infrav1.ByoHost) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return (&entry{quotas: r.quotasOver(host)}).serves(namespace)
+func (x *HostIndex) Serves(namespace string, host *infrav1.ByoHost) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return (&entry{quotas: x.quotasOver(host)}).serves(namespace)
 }
 
-func (s *entry) serves(namespace string) bool {
-	return !slices.ContainsFunc(s.quotas, func(quota *placement.Quota) bool { return !quota.Lists(namespace) })
+func (e *entry) serves(namespace string) bool {
+	return !slices.ContainsFunc(e.quotas, func(quota *placement.Quota) bool { return !quota.Lists(namespace) })
 }
 
-// Usage returns how the hosts of a quota stand.
-func (r *HostIndex) Usage(stored *infrav1.ByoHostQuota) *placement.Usage {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// Usage counts the free and the used hosts of a quota.
+func (x *HostIndex) Usage(stored *infrav1.ByoHostQuota) *placement.Usage {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	quota := placement.NewQuota(stored)
-	return r.tally(false).count(quota, func(s *entry) bool { return quota.Covers(s.host) })
+	return x.tally(false).count(quota, func(e *entry) bool { return quota.Covers(e.host) })
 }
 
 // A tally is the usage of each quota, counted when it is first needed. Its user holds the index's lock.
@@ -65,38 +65,38 @@ type tally struct {
 	usages map[*placement.Quota]*placement.Usage
 }
 
-func (r *HostIndex) tally(soon bool) *tally {
-	return &tally{index: r, soon: soon, usages: map[*placement.Quota]*placement.Usage{}}
+func (x *HostIndex) tally(soon bool) *tally {
+	return &tally{index: x, soon: soon, usages: map[*placement.Quota]*placement.Usage{}}
 }
 
 func (t *tally) usage(quota *placement.Quota) *placement.Usage {
 	if t.usages[quota] == nil {
-		t.usages[quota] = t.count(quota, func(s *entry) bool { return slices.Contains(s.quotas, quota) })
+		t.usages[quota] = t.count(quota, func(e *entry) bool { return slices.Contains(e.quotas, quota) })
 	}
 	return t.usages[quota]
 }
 
 func (t *tally) count(quota *placement.Quota, covered func(*entry) bool) *placement.Usage {
 	usage, now := &placement.Usage{Quota: quota, Used: map[string]int32{}}, time.Now()
-	for s := range t.index.labelIndex.labelled(infrav1.SharedLabel, "true") {
-		if !covered(s) {
+	for e := range t.index.labelIndex.labelled(infrav1.SharedLabel, "true") {
+		if !covered(e) {
 			continue
 		}
 		switch usage.Hosts++; {
-		case s.chosen.holds(now):
-			usage.Used[s.chosen.namespace]++
-		case s.free, s.returning && t.soon:
+		case e.chosen.holds(now):
+			usage.Used[e.chosen.namespace]++
+		case e.free, e.returning && t.soon:
 			usage.Free++
-		case s.user != "":
-			usage.Used[s.user]++
+		case e.user != "":
+			usage.Used[e.user]++
 		}
 	}
 	return usage
 }
 
 // withholding returns the quota that keeps a host from a namespace, and its reason. The name is empty if none does.
-func (t *tally) withholding(namespace string, s *entry) (string, placement.Reason) {
-	for _, quota := range s.quotas {
+func (t *tally) withholding(namespace string, e *entry) (string, placement.Reason) {
+	for _, quota := range e.quotas {
 		if available, reason := t.usage(quota).Available(namespace); available == 0 {
 			return quota.Name, reason
 		}
@@ -108,15 +108,15 @@ func (t *tally) withholding(namespace string, s *entry) (string, placement.Reaso
 func (t *tally) take(namespace string, entries []*entry, limit int) (taken int, withheldBy string) {
 	// Those under no quota go first, so that no more of a quota is used than must be.
 	for _, underQuota := range []bool{false, true} {
-		for _, s := range entries {
-			if taken == limit || underQuota != (len(s.quotas) > 0) {
+		for _, e := range entries {
+			if taken == limit || underQuota != (len(e.quotas) > 0) {
 				continue
 			}
-			if quota, _ := t.withholding(namespace, s); quota != "" {
+			if quota, _ := t.withholding(namespace, e); quota != "" {
 				withheldBy = quota
 				continue
 			}
-			for _, quota := range s.quotas {
+			for _, quota := range e.quotas {
 				t.usage(quota).Take(namespace)
 			}
 			taken++
@@ -126,17 +126,17 @@ func (t *tally) take(namespace string, entries []*entry, limit int) (taken int, 
 }
 
 // claimable returns how many of some free hosts a namespace could claim, and a quota that keeps the rest from it.
-func (r *HostIndex) claimable(namespace string, hosts []*infrav1.ByoHost) (int, string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.quotas) == 0 {
+func (x *HostIndex) claimable(namespace string, hosts []*infrav1.ByoHost) (int, string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.quotas) == 0 {
 		return len(hosts), ""
 	}
 	var entries []*entry
 	for _, host := range hosts {
-		if s := r.entryOf(host); s != nil {
-			entries = append(entries, s)
+		if e := x.entryOf(host); e != nil {
+			entries = append(entries, e)
 		}
 	}
-	return r.tally(false).take(namespace, entries, len(entries))
+	return x.tally(false).take(namespace, entries, len(entries))
 }

@@ -27,15 +27,15 @@ func Supply(ctx context.Context, reader client.Reader, hosts HostSource, group *
 	if err != nil {
 		return nil, err
 	}
-	m, err := gatherSupply(ctx, reader, index, group.Namespace)
+	s, err := gatherSupply(ctx, reader, index, group.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	competitors, err := m.competitorsOf(ctx, reader, group)
+	competitors, err := s.competitorsOf(ctx, reader, group)
 	if err != nil {
 		return nil, err
 	}
-	supply := &nodegroup.Supply{Held: m.held[memberOf(group)]}
+	supply := &nodegroup.Supply{Held: s.held[memberOf(group)]}
 	if own := wantOfGroup(group, sources, math.MaxInt); own != nil {
 		all, quota := index.obtainable(append(competitors, own...))
 		others, last := all[:len(competitors)], all[len(competitors)]
@@ -73,41 +73,41 @@ type supply struct {
 
 // gatherSupply looks beyond the namespace only where there are shared hosts, which any other may want.
 func gatherSupply(ctx context.Context, reader client.Reader, index *HostIndex, namespace string) (*supply, error) {
-	m := &supply{scope: client.InNamespace(namespace), held: map[member]int32{}, waiting: map[member]int32{}}
+	s := &supply{scope: client.InNamespace(namespace), held: map[member]int32{}, waiting: map[member]int32{}}
 	// Who holds a host is read off the hosts, so that one being claimed is never both gone from the
 	// supply and still wanted.
 	holders, shared := index.holders()
 	if shared {
-		m.scope = metav1.NamespaceAll
+		s.scope = metav1.NamespaceAll
 	}
 	var machines infrav1.ByoMachineList
-	if err := reader.List(ctx, &machines, m.scope, client.UnsafeDisableDeepCopy); err != nil {
+	if err := reader.List(ctx, &machines, s.scope, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing ByoMachines: %w", err)
 	}
 	for i := range machines.Items {
-		m.count(&machines.Items[i], holders)
+		s.count(&machines.Items[i], holders)
 	}
-	return m, nil
+	return s, nil
 }
 
-func (m *supply) count(machine *infrav1.ByoMachine, holders sets.Set[client.ObjectKey]) {
+func (s *supply) count(machine *infrav1.ByoMachine, holders sets.Set[client.ObjectKey]) {
 	group, inGroup := membership(machine)
 	switch {
 	case holders.Has(client.ObjectKeyFromObject(machine)):
-		m.held[group]++
+		s.held[group]++
 	case !machine.DeletionTimestamp.IsZero():
 	case machine.Spec.ProviderID != "":
 		// It has lost its host, or has one from another provider. Either way it will claim no other.
-		m.held[group]++
+		s.held[group]++
 	case inGroup:
-		m.waiting[group]++
+		s.waiting[group]++
 	default:
-		m.ungrouped = append(m.ungrouped, machine)
+		s.ungrouped = append(s.ungrouped, machine)
 	}
 }
 
-func (m *supply) competitorsOf(ctx context.Context, reader client.Reader, group *nodegroup.Group) ([]want, error) {
-	groups, err := Groups(ctx, reader, m.scope)
+func (s *supply) competitorsOf(ctx context.Context, reader client.Reader, group *nodegroup.Group) ([]want, error) {
+	groups, err := Groups(ctx, reader, s.scope)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (m *supply) competitorsOf(ctx context.Context, reader client.Reader, group 
 	for _, other := range groups {
 		members := memberOf(other)
 		// Replicas are raised before their Machines exist, and a rollout has Machines beyond its replicas.
-		wants := max(ptr.Deref(other.Replicas, 0)-m.held[members], m.waiting[members])
+		wants := max(ptr.Deref(other.Replicas, 0)-s.held[members], s.waiting[members])
 		if wants <= 0 || members == memberOf(group) || !other.OnHosts() || !other.DeletionTimestamp.IsZero() {
 			continue
 		}
@@ -127,7 +127,7 @@ func (m *supply) competitorsOf(ctx context.Context, reader client.Reader, group 
 			competitors = append(competitors, wantOfGroup(other, sources, int(wants))...)
 		}
 	}
-	for _, machine := range m.ungrouped {
+	for _, machine := range s.ungrouped {
 		competitors = append(competitors, wantOf(machine.Namespace, machine.Spec.ByoMachineConfig, capacity.Node{}, clusterv1.MachineSpec{}, 1)...)
 	}
 	return competitors, nil
@@ -144,4 +144,44 @@ func wantOf(namespace string, config infrav1.ByoMachineConfig, required capacity
 		return nil
 	}
 	return []want{{namespace, demand.For(machine), count}}
+}
+
+// A want is a number of hosts that some Machines of one namespace ask for.
+type want struct {
+	namespace string
+	demand    placement.Demand
+	count     int
+}
+
+// obtainable returns for each want the hosts that fit it and are free or on their way back, and how many of those quotas
+// would let it have once the earlier ones are served. It also names a quota that holds the last one back.
+func (x *HostIndex) obtainable(wants []want) (competitors []nodegroup.Competitor, quota string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	quotas := x.tally(true)
+	for _, w := range wants {
+		var entries []*entry
+		var competitor nodegroup.Competitor
+		for _, e := range x.candidates(w.namespace, w.demand).entries {
+			if e.free || e.returning {
+				entries, competitor.Hosts = append(entries, e), append(competitor.Hosts, e.key)
+			}
+		}
+		competitor.Wants, quota = quotas.take(w.namespace, entries, w.count)
+		competitors = append(competitors, competitor)
+	}
+	return competitors, quota
+}
+
+// holders returns the ByoMachines that hold a host, and whether any host is shared.
+func (x *HostIndex) holders() (holders sets.Set[client.ObjectKey], shared bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	holders = sets.New[client.ObjectKey]()
+	for e := range x.labelIndex.all {
+		if e.holder.Name != "" {
+			holders.Insert(e.holder)
+		}
+	}
+	return holders, x.labelIndex.labelled(infrav1.SharedLabel, "true").Len() > 0
 }

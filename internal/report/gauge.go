@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
@@ -30,7 +31,8 @@ func (c ScrapedGauge) Describe(out chan<- *prometheus.Desc) { out <- c.Gauge }
 func (c ScrapedGauge) Collect(out chan<- prometheus.Metric) {
 	counts, err := c.Count(context.Background())
 	if err != nil {
-		out <- prometheus.NewInvalidMetric(c.Gauge, err)
+		// An invalid metric would fail the whole scrape, and so hide the metrics that explain the failure.
+		klog.ErrorS(err, "Leaving a gauge out of a scrape", "gauge", c.Gauge.String())
 		return
 	}
 	for series, count := range counts {

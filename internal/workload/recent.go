@@ -44,7 +44,7 @@ func (r Recent) Once(cluster types.UID, object client.Object, job func() error) 
 	return err
 }
 
-// Reader repeats the late answers of another, which is about one cluster.
+// Reader wraps a live reader of one cluster's objects, and repeats its answers for as long as they are recent.
 func (r Recent) Reader(cluster types.UID, live client.Reader) client.Reader {
 	return recentReader{live, r.known, cluster}
 }

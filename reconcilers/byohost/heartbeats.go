@@ -44,33 +44,33 @@ func (h *Heartbeats) judge(leases []*coordinationv1.Lease, wasAlive, wasDuplicat
 	key := hostOf(leases[0])
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	p, known := h.hosts[key]
+	r, known := h.hosts[key]
 	if !known {
-		p = &record{}
-		h.hosts[key] = p
+		r = &record{}
+		h.hosts[key] = r
 		for _, lease := range leases {
-			*p.renewTimeOf(lease) = renewTime(lease)
+			*r.renewTimeOf(lease) = renewTime(lease)
 			wasAlive = wasAlive || h.clock.Since(renewTime(lease)).Abs() < h.timeout
 		}
 		if wasDuplicated {
-			p.holders.duplicated = h.clock.Now()
+			r.holders.duplicated = h.clock.Now()
 		}
 		if wasAlive {
-			h.beat(key, p)
+			h.beat(key, r)
 		}
 	}
 	for _, lease := range leases {
 		h.observeLocked(lease)
 	}
-	return p.alive, p.holders.several(h.clock.Now(), h.timeout)
+	return r.alive, r.holders.several(h.clock.Now(), h.timeout)
 }
 
 // Last returns when a renewal of the host's Lease was last seen, or zero. No period of grace counts as one.
 func (h *Heartbeats) Last(host client.ObjectKey) time.Time {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if p := h.hosts[host]; p != nil {
-		return p.seenAt
+	if r := h.hosts[host]; r != nil {
+		return r.seenAt
 	}
 	return time.Time{}
 }
@@ -84,29 +84,29 @@ func (h *Heartbeats) observe(lease *coordinationv1.Lease) bool {
 
 func (h *Heartbeats) observeLocked(lease *coordinationv1.Lease) bool {
 	key := hostOf(lease)
-	p, known := h.hosts[key]
+	r, known := h.hosts[key]
 	if !known {
 		return true
 	}
 	renewed := renewTime(lease)
-	if renewed.IsZero() || renewed.Equal(*p.renewTimeOf(lease)) {
+	if renewed.IsZero() || renewed.Equal(*r.renewTimeOf(lease)) {
 		return false
 	}
 	now := h.clock.Now()
-	wasAlive, wasDuplicated := p.alive, p.holders.several(now, h.timeout)
-	p.holders.observe(ptr.Deref(lease.Spec.HolderIdentity, ""), now, h.timeout)
-	*p.renewTimeOf(lease), p.seenAt = renewed, now
-	h.beat(key, p)
-	return !wasAlive || wasDuplicated != p.holders.several(now, h.timeout)
+	wasAlive, wasDuplicated := r.alive, r.holders.several(now, h.timeout)
+	r.holders.observe(ptr.Deref(lease.Spec.HolderIdentity, ""), now, h.timeout)
+	*r.renewTimeOf(lease), r.seenAt = renewed, now
+	h.beat(key, r)
+	return !wasAlive || wasDuplicated != r.holders.several(now, h.timeout)
 }
 
-func (h *Heartbeats) beat(key client.ObjectKey, p *record) {
-	p.alive = true
-	if p.timer != nil {
-		p.timer.Stop()
+func (h *Heartbeats) beat(key client.ObjectKey, r *record) {
+	r.alive = true
+	if r.timer != nil {
+		r.timer.Stop()
 	}
-	renewed := p.renewTimes
-	p.timer = h.clock.AfterFunc(h.timeout, func() { go h.expire(key, renewed) })
+	renewed := r.renewTimes
+	r.timer = h.clock.AfterFunc(h.timeout, func() { go h.expire(key, renewed) })
 }
 
 func (h *Heartbeats) expire(key client.ObjectKey, renewed [2]time.Time) {
@@ -119,12 +119,12 @@ func (h *Heartbeats) expire(key client.ObjectKey, renewed [2]time.Time) {
 	defer h.mu.Unlock()
 	h.observeLocked(&own)
 	h.observeLocked(&sharded)
-	switch p := h.hosts[key]; {
-	case p == nil || p.renewTimes != renewed:
+	switch r := h.hosts[key]; {
+	case r == nil || r.renewTimes != renewed:
 	case outage:
-		h.beat(key, p)
+		h.beat(key, r)
 	default:
-		p.alive = false
+		r.alive = false
 		h.changed(key)
 	}
 }
@@ -132,8 +132,8 @@ func (h *Heartbeats) expire(key client.ObjectKey, renewed [2]time.Time) {
 func (h *Heartbeats) forget(key client.ObjectKey) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if p := h.hosts[key]; p != nil && p.timer != nil {
-		p.timer.Stop()
+	if r := h.hosts[key]; r != nil && r.timer != nil {
+		r.timer.Stop()
 	}
 	delete(h.hosts, key)
 }
@@ -142,11 +142,11 @@ func hostOf(lease *coordinationv1.Lease) client.ObjectKey {
 	return infrav1.HostOfLease(client.ObjectKeyFromObject(lease))
 }
 
-func (p *record) renewTimeOf(lease *coordinationv1.Lease) *time.Time {
+func (r *record) renewTimeOf(lease *coordinationv1.Lease) *time.Time {
 	if strings.HasPrefix(lease.Namespace, infrav1.LeaseShardPrefix) {
-		return &p.renewTimes[1]
+		return &r.renewTimes[1]
 	}
-	return &p.renewTimes[0]
+	return &r.renewTimes[0]
 }
 
 func renewTime(lease *coordinationv1.Lease) time.Time {

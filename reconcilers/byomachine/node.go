@@ -1,16 +1,12 @@
 package byomachine
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -20,39 +16,6 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/kube/write"
 	"github.com/fromzero-dev/fromzero/internal/pools"
 )
-
-var devicesTaint = corev1.Taint{Key: infrav1.DevicesTaint, Effect: corev1.TaintEffectPreferNoSchedule}
-
-// describeNode fills in what a claim says of its Node.
-func describeNode(claim *infrav1.HostClaim, host *infrav1.ByoHost, expected pools.Expectations) {
-	own, advertised := capacity.HostLabels(host), expected.Node()
-	if value := advertised.Labels[infrav1.AcceleratorLabel]; value != "" {
-		own[infrav1.AcceleratorLabel] = cmp.Or(own[infrav1.AcceleratorLabel], value)
-	} else {
-		delete(own, infrav1.AcceleratorLabel)
-	}
-	claim.NodeLabels = labels.Merge(labels.Merge(own, expected.Required.Labels), capacity.HostFacts(host))
-	claim.NodeTaints = capacity.MergeTaints(host.Spec.Taints, expected.Required.Taints)
-	claim.Configuration = expected.Configuration
-
-	// An amount that was typed is a promise. Of any other, the Node will tell.
-	devices := corev1.ResourceList{}
-	if expected.Autoscaled {
-		for name := range capacity.Devices(advertised.Resources) {
-			devices[name] = *resource.NewQuantity(1, resource.DecimalSI)
-		}
-	}
-	for name, amount := range capacity.Devices(expected.Required.Resources) {
-		if _, isAdvertised := advertised.Resources[name]; isAdvertised {
-			devices[name] = amount
-		}
-	}
-	claim.Devices, claim.AwaitsGPUs = devices, len(devices) > 0
-	coveredByLabel := len(devices) == 1 && claim.NodeLabels[infrav1.AcceleratorLabel] != ""
-	if expected.Autoscaled && claim.AwaitsGPUs && !coveredByLabel {
-		claim.NodeTaints = capacity.MergeTaints(claim.NodeTaints, []corev1.Taint{devicesTaint})
-	}
-}
 
 // reconcileNode looks after a Node that has joined.
 func (r *reconciler) reconcileNode(ctx context.Context, s *claims.Step) error {
@@ -101,14 +64,6 @@ func (r *reconciler) learn(ctx context.Context, s *claims.Step) error {
 	}
 	offer := capacity.Offer{Allocatable: s.Offered(), Capacity: s.Node.Status.Capacity, Overdue: claim.AwaitsGPUs}
 	return write.Object(ctx, r.client, s.Host, func() { s.RecheckAt(capacity.Learn(s.Host, claim.Configuration, offer, s.Now, s.Timeouts.GPU)) })
-}
-
-// offerChanged passes over a Node's heartbeats.
-func offerChanged(before, after *corev1.Node) bool {
-	sameStatus := func(a, b corev1.NodeCondition) bool { return a.Type == b.Type && a.Status == b.Status }
-	return !maps.EqualFunc(before.Status.Allocatable, after.Status.Allocatable, resource.Quantity.Equal) ||
-		!slices.EqualFunc(before.Status.Conditions, after.Status.Conditions, sameStatus) ||
-		len(before.Spec.Taints) != len(after.Spec.Taints) || before.Labels[infrav1.AcceleratorLabel] != after.Labels[infrav1.AcceleratorLabel]
 }
 
 func (r *reconciler) confirmGPUs(ctx context.Context, s *claims.Step) error {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -124,4 +127,12 @@ func clusterChanged() predicate.Predicate {
 		predicate.GenerationChangedPredicate{},
 		predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return provisioned(e.ObjectOld) != provisioned(e.ObjectNew) }},
 	)
+}
+
+// offerChanged passes over a Node's heartbeats.
+func offerChanged(before, after *corev1.Node) bool {
+	sameStatus := func(a, b corev1.NodeCondition) bool { return a.Type == b.Type && a.Status == b.Status }
+	return !maps.EqualFunc(before.Status.Allocatable, after.Status.Allocatable, resource.Quantity.Equal) ||
+		!slices.EqualFunc(before.Status.Conditions, after.Status.Conditions, sameStatus) ||
+		len(before.Spec.Taints) != len(after.Spec.Taints) || before.Labels[infrav1.AcceleratorLabel] != after.Labels[infrav1.AcceleratorLabel]
 }

@@ -27,13 +27,14 @@ func (f *fleet) createGroup(ctx context.Context, i int) error {
 	return group.Create(ctx, f.Lab.Client)
 }
 
-// measureRecomputing adds 1 MiB to one host. That alters no group's figures or warnings, so each pass is the host's doing.
+// measureRecomputing adds to one host's disk. No label follows the disk and a group advertises its pool's smallest, so no
+// group is rewritten, and each pass is the host's doing.
 func (f *fleet) measureRecomputing(ctx context.Context, results *table) error {
 	const matching = groups/wideGroupEvery + 1
 	progress("changing one host")
 	host := &infrav1.ByoHost{ObjectMeta: f.Meta(hostName(f.size - 1))}
 	recomputed, err := f.reconcilesDuring(ctx, "nodegroup", func() error {
-		return errors.Join(f.Lab.Client.Status().Patch(ctx, host, mergePatch(`{"status":{"capacity":{"memory":"61441Mi"}}}`)), f.awaitQuiet(ctx))
+		return errors.Join(f.Lab.Client.Status().Patch(ctx, host, mergePatch(`{"status":{"capacity":{"ephemeral-storage":"901Gi"}}}`)), f.awaitQuiet(ctx))
 	})
 	if err != nil {
 		return err

@@ -29,9 +29,7 @@ func checkPools(e checker) []Finding {
 			continue
 		}
 		hosts := fitting(group)
-		serves := func(host *infrav1.ByoHost) bool {
-			return placement.Free(host) || host.Spec.Claim != nil || host.HeldByEarlierProvider()
-		}
+		serves := func(host *infrav1.ByoHost) bool { return placement.Free(host) || pools.Claimed(host) }
 		switch it := e.group(group); {
 		case group.Pool.Fault != nil:
 			template := e.management().object(infrav1.ByoMachineTemplateKind, group.Sources.Byo)

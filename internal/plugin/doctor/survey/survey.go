@@ -4,8 +4,6 @@ package survey
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -26,7 +24,6 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/apis/nutanix"
-	"github.com/fromzero-dev/fromzero/internal/kube/tolerant"
 	"github.com/fromzero-dev/fromzero/internal/pools"
 )
 
@@ -190,60 +187,4 @@ func (s *surveyor) gatherHosts(ctx context.Context) {
 			client.MatchingFields{"spec.signerName": certificatesv1.KubeAPIServerClientSignerName}))
 	}
 	s.Hosts, s.Quotas, s.BootstrapConfigs, s.CertificateRequests = s.hosts.Hosts, s.hosts.Quotas, configs.Items, requests.Items
-}
-
-func (s *surveyor) gatherPod(ctx context.Context) error {
-	if s.Pod.Name == "" {
-		return nil
-	}
-	causes := []error{fmt.Errorf("pod %s was not found in the cluster of any group here; give it as NAMESPACE/NAME", s.Pod)}
-	for _, cluster := range s.Clusters {
-		if cluster.client == nil {
-			causes = append(causes, fmt.Errorf("cluster %s could not be reached; try --workload-kubeconfig", cluster.Name))
-			continue
-		}
-		var pod corev1.Pod
-		switch err := cluster.client.Get(ctx, s.Pod, &pod); {
-		case err != nil:
-			causes = append(causes, client.IgnoreNotFound(err))
-		case s.PendingPod != nil && s.PendingPod.UID != pod.UID:
-			return fmt.Errorf("clusters %s and %s each have a pod %s; name a group of one of them", s.PodCluster.Name, cluster.Name, s.Pod)
-		default:
-			s.PendingPod, s.PodCluster, cluster.HasPod = &pod, cluster, true
-		}
-	}
-	if s.PendingPod == nil {
-		return errors.Join(causes...)
-	}
-	return nil
-}
-
-func connect(config *rest.Config, undecodable tolerant.Report) (client.Client, error) {
-	httpClient, err := rest.HTTPClientFor(config)
-	if err != nil {
-		return nil, err
-	}
-	c, err := client.New(config, client.Options{Scheme: Scheme, HTTPClient: httpClient})
-	if err != nil {
-		return nil, err
-	}
-	return lenient{c, tolerant.Reader{Config: config, HTTPClient: httpClient, Scheme: Scheme, Mapper: c.RESTMapper(), Report: undecodable}}, nil
-}
-
-// lenient lists no objects of a kind that is not installed, and leaves out those that cannot be decoded.
-type lenient struct {
-	client.Client
-
-	custom tolerant.Reader
-}
-
-func (c lenient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	read := c.Client.List
-	if c.custom.Reads(list) {
-		read = c.custom.List
-	}
-	if err := read(ctx, list, options...); !meta.IsNoMatchError(err) {
-		return err
-	}
-	return nil
 }
