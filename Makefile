@@ -80,7 +80,7 @@ VM_ROOTFS               ?= $(TOOLS)/vm-rootfs
 help:
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-# Not `go run`, which would stand between the demo and its signals.
+# Not `go run`, so that signals go straight to the demo.
 demo: lab-tools build bin/tests/demo ## Watch a group scale from zero and back, on simulated hosts
 	@bin/tests/demo
 
@@ -181,7 +181,7 @@ bin/dev/image.tar: bin/hack/release $(CA_BUNDLE) FORCE
 root:
 	@[ "$(IS_ROOT)" ] || { echo "real test hosts need Linux and root; make test needs neither" >&2; exit 1; }
 
-# Go knows best whether its own output is current, so these always ask it.
+# These always run go build, which knows whether its output is current.
 bin/hack/release:        PACKAGE := ./hack/release
 bin/tests/bench:         PACKAGE := ./tests/bench
 bin/tests/demo:          PACKAGE := ./tests/demo
