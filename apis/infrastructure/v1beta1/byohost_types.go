@@ -164,7 +164,7 @@ type HostClaim struct {
 	// +optional
 	AwaitsGPUs bool `json:"awaitsGPUs,omitempty"`
 
-	// devices are those, with the least amount of each that will do. A DRA driver's are under the driver's name.
+	// devices are the awaited devices, with the least amount of each that will do. A DRA driver's are under the driver's name.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Devices map[corev1.ResourceName]resource.Quantity `json:"devices,omitempty"`

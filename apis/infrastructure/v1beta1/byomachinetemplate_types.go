@@ -78,7 +78,7 @@ type TemplateCapacity struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)+)?$')",message="must be a driver's name, such as gpu.nvidia.com"
 	DRADriver string `json:"draDriver,omitempty"`
 
-	// resources are any others that the Node offers, written nvidia.com/mig-1g.10gb=7,rdma/hca=1,hugepages-1Gi=16Gi.
+	// resources are what the Node offers beyond the other fields, written nvidia.com/mig-1g.10gb=7,rdma/hca=1,hugepages-1Gi=16Gi.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	// +kubebuilder:validation:XValidation:rule="self.matches('^( *(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?|hugepages-[0-9]+[KMG]i)=[0-9]{1,18}([KMGT]i|[kMGT])? *)?(,|$))*$')",message="must be amounts written example.com/device=2,hugepages-2Mi=1Gi"
@@ -146,11 +146,11 @@ type HostCounts struct {
 	// +required
 	Claimed int32 `json:"claimed"`
 
-	// unavailable hosts are unreachable, cordoned, quarantined, degraded, being deleted, too small, or withheld by a quota.
+	// unavailable hosts are neither free nor claimed: for example unreachable, cordoned, too small, or withheld by a quota.
 	// +required
 	Unavailable int32 `json:"unavailable"`
 
-	// off hosts are those of them all that the manager has switched off.
+	// off counts the matching hosts that the manager has switched off. They are in the other counts too.
 	// +optional
 	Off int32 `json:"off,omitempty"`
 

@@ -82,12 +82,16 @@ type PowerState struct {
 	// +kubebuilder:validation:MaxLength=64
 	BootID string `json:"bootID,omitempty"`
 
-	// systemUUID, wakeOnLAN and renewAt are as the agent reported them, so that they outlast a move or a restore.
+	// systemUUID is a copy of status.hostInfo's, which a move or a restore would drop.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	SystemUUID string `json:"systemUUID,omitempty"`
+
+	// wakeOnLAN is a copy of status.wakeOnLAN, which a move or a restore would drop.
 	// +optional
 	WakeOnLAN WakeOnLAN `json:"wakeOnLAN,omitzero"`
+
+	// renewAt is a copy of status.certificateRenewAt, which a move or a restore would drop.
 	// +optional
 	RenewAt *metav1.Time `json:"renewAt,omitempty"`
 }
@@ -143,7 +147,7 @@ type ByoPowerPolicySpec struct {
 	WarmSpares int32 `json:"warmSpares,omitempty"`
 }
 
-// ByoPowerPolicyStatus is what a policy has come to.
+// ByoPowerPolicyStatus names the spares that the manager has chosen under a policy.
 type ByoPowerPolicyStatus struct {
 	// spares are the hosts that are kept on as warm spares.
 	// +optional
