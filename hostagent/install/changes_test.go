@@ -48,8 +48,8 @@ var _ = Describe("The preflight", func() {
 	})
 })
 
-var _ = Describe("What is the operator's", func() {
-	It("stands: containerd, its GPU runtime, CNI plugins, the firewall and the trust store", func(ctx context.Context) {
+var _ = Describe("What the operator has set up", func() {
+	It("is kept: containerd, its GPU runtime, CNI plugins, the firewall and the trust store", func(ctx context.Context) {
 		host.write(files{
 			"/lib/systemd/system/containerd.service": "theirs", "/usr/bin/containerd": "theirs", "/opt/cni/bin/bridge": "theirs",
 			"/etc/containerd/config.toml": `default_runtime_name = "nvidia"`,

@@ -70,7 +70,7 @@ func (h *host) containerdUnitFile() ledger.Placement {
 // drop-in, such as the GPU Operator's, that is in a newer format than the main file.
 func (h *host) configureContainerd(ctx context.Context) error {
 	format, plugin := 2, "io.containerd.grpc.v1.cri"
-	// One that does not run fails to start next, with a better error.
+	// Ignore the error: a containerd that cannot run fails to start in a later step, with a clearer one.
 	defaults, _ := system.Run(ctx, h.sys, "containerd", "config", "default")
 	if match := configVersion.FindStringSubmatch(defaults); match != nil && match[1] != "2" {
 		format, _ = strconv.Atoi(match[1])

@@ -34,8 +34,8 @@ type fakeHost struct {
 	calls []string
 	// failing names the programs that fail.
 	failing map[string]bool
-	// fuse, when it has counted down to zero, ends the agent as a kill would. Each touch of the host counts.
-	fuse int
+	// touchesLeft counts down at each access to the host. At 1 the access panics, as if the agent were killed; 0 is off.
+	touchesLeft int
 }
 
 type killed struct{}
@@ -102,9 +102,9 @@ func (h *fakeHost) state() map[string]string {
 
 // killedAfter reports whether the work was still going at the given touch of the host.
 func (h *fakeHost) killedAfter(touches int, work func() error) (wasKilled bool) {
-	h.fuse = touches
+	h.touchesLeft = touches
 	defer func() {
-		h.fuse = 0
+		h.touchesLeft = 0
 		if cause := recover(); cause != nil {
 			if _, wasKilled = cause.(killed); !wasKilled {
 				panic(cause)
@@ -117,10 +117,10 @@ func (h *fakeHost) killedAfter(touches int, work func() error) (wasKilled bool) 
 
 // touch keeps on killing, so that deferred tidying gets no further than it would in a killed process.
 func (h *fakeHost) touch() {
-	if h.fuse == 1 {
+	if h.touchesLeft == 1 {
 		panic(killed{})
 	}
-	h.fuse = max(h.fuse-1, 0)
+	h.touchesLeft = max(h.touchesLeft-1, 0)
 }
 
 func (h *fakeHost) Path(name string) string {

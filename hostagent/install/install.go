@@ -1,5 +1,5 @@
 // Package install puts Kubernetes and a container runtime on a host, and readies the kernel for them.
-// What the operator has set up stands, and the firewall and the trust store are never touched.
+// It leaves in place what the operator has set up, and never touches the firewall or the trust store.
 package install
 
 import (
@@ -143,7 +143,7 @@ func (h *host) removeClaimFiles(ctx context.Context) error {
 
 func (h *host) uninstall(ctx context.Context) error {
 	if len(h.ledger.Installed.Digests) > 0 {
-		if err := h.giveUpRuntime(ctx); err != nil {
+		if err := h.stopOrDisownRuntime(ctx); err != nil {
 			return err
 		}
 		if err := errors.Join(h.ledger.Remove(&h.ledger.Installed), h.sys.ReloadUnits(ctx)); err != nil {

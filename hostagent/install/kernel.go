@@ -62,11 +62,12 @@ func (h *host) setSysctl(name, value string) error {
 	if err != nil || earlier == value {
 		return err
 	}
-	if claim := &h.ledger.Claim; claim.Sysctls == nil {
+	claim := &h.ledger.Claim
+	if claim.Sysctls == nil {
 		claim.Sysctls = map[string]string{}
 	}
-	if _, entered := h.ledger.Claim.Sysctls[name]; !entered {
-		h.ledger.Claim.Sysctls[name] = earlier
+	if _, recorded := claim.Sysctls[name]; !recorded {
+		claim.Sysctls[name] = earlier
 		if err := h.ledger.Save(); err != nil {
 			return err
 		}
@@ -103,5 +104,5 @@ func (h *host) restoreSysctls() error {
 }
 
 func (h *host) sysctlFile(name string) string {
-	return h.sys.Path(path.Join("/proc/sys", swapSeparators.Replace(name)))
+	return h.sys.Path(path.Join("/proc/sys", flipSeparators.Replace(name)))
 }

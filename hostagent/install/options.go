@@ -5,11 +5,11 @@ import "github.com/spf13/pflag"
 // DefaultDownloadPath is where earlier BYOH agents keep bundles too.
 const DefaultDownloadPath = "/var/lib/byoh/bundles"
 
-// Options are the host's own say in an installation.
+// Options are the installer's settings that come from the agent's flags.
 type Options struct {
 	// DownloadPath holds bundles and downloads, unpacked.
 	DownloadPath string
-	// UninstallOnRelease removes what was installed at each release, where the default keeps the host warm.
+	// UninstallOnRelease removes what was installed at each release. By default it stays for the next claim.
 	UninstallOnRelease bool
 }
 

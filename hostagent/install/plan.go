@@ -18,7 +18,7 @@ const (
 	pluginFolder  = "/opt/cni/bin"
 )
 
-// versionedPrograms must be of the Machine's version, so they alone take the place of the operator's.
+// versionedPrograms must match the Machine's version, so they are the only programs that replace the operator's.
 var versionedPrograms = []string{"kubelet", "kubeadm", "kubectl", "kube-proxy"}
 
 // plan is what an installation does to a host.
@@ -72,7 +72,8 @@ func (h *host) missingFrom(contents *source.Contents, runtime containerRuntime) 
 	return missing
 }
 
-// wantsProgram keeps any part of another containerd from mixing with the operator's.
+// wantsProgram reports whether to install a program. It is false for one that the operator has, and for every part of
+// containerd if they have that, so that two versions are never mixed.
 func (h *host) wantsProgram(name string, runtime containerRuntime) bool {
 	switch {
 	case name == "runc":

@@ -16,9 +16,10 @@ type tool struct{ name, debian, redHat string }
 
 var (
 	basicTools = []tool{{"mount", "mount", "util-linux"}, {"iptables", "iptables", "iptables"}}
-	olderTools = []tool{{"conntrack", "conntrack", "conntrack-tools"}, {"ip", "iproute2", "iproute"}, {"nsenter", "util-linux", "util-linux"}}
-	swapTools  = []tool{{"swapoff", "mount", "util-linux"}, {"swapon", "mount", "util-linux"}}
-	modprobe   = tool{"modprobe", "kmod", "kmod"}
+	// legacyTools are needed only by Kubernetes before 1.32.
+	legacyTools = []tool{{"conntrack", "conntrack", "conntrack-tools"}, {"ip", "iproute2", "iproute"}, {"nsenter", "util-linux", "util-linux"}}
+	swapTools   = []tool{{"swapoff", "mount", "util-linux"}, {"swapon", "mount", "util-linux"}}
+	modprobe    = tool{"modprobe", "kmod", "kmod"}
 )
 
 // Check returns what would keep the built-in installer from the host, whatever it is asked to install.
@@ -43,7 +44,7 @@ func (h *host) preflight(ctx context.Context, request source.Request) error {
 	}
 	tools := slices.Clone(basicTools)
 	if source.LeansOnHostTools(request.KubernetesVersion) {
-		tools = append(tools, olderTools...)
+		tools = append(tools, legacyTools...)
 	}
 	swap, err := h.activeSwap()
 	if len(swap) > 0 && !request.KeepSwap {

@@ -77,7 +77,7 @@ func (h *host) startRuntime(ctx context.Context, runtime containerRuntime, proxy
 	if err := errors.Join(h.sys.SetUnitEnabled(ctx, runtime.unit, true), h.sys.ReloadUnits(ctx)); err != nil {
 		return fmt.Errorf("enabling %s: %w", runtime.unit, err)
 	}
-	// Its programs or its proxy may be new, now or in a try that was cut short.
+	// Always restart: its binaries or its proxy may have changed, in this attempt or in one that was interrupted.
 	return h.restart(ctx, runtime)
 }
 
@@ -116,7 +116,8 @@ func (h *host) restart(ctx context.Context, runtime containerRuntime) error {
 	if err := h.sys.RestartUnit(ctx, runtime.unit); err != nil {
 		return fmt.Errorf("starting %s: %w", runtime.unit, err)
 	}
-	// CRI is served a moment after the unit is up. The join, which knows kubelet's endpoint, reports it if not.
+	// CRI is served a moment after the unit is up. A timeout is only logged: kubelet may use another endpoint, and the
+	// join's preflight checks that one.
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, runtimeStartTimeout, true, func(ctx context.Context) (bool, error) {
 		return h.sys.CheckRuntime(ctx, runtime.endpoint) == nil, nil
 	})
@@ -146,9 +147,9 @@ func (h *host) restoreRuntime(ctx context.Context) error {
 	return h.ledger.Save()
 }
 
-// giveUpRuntime stops our containerd before it is uninstalled. If the operator has edited its unit, all of
-// it is theirs, and stays.
-func (h *host) giveUpRuntime(ctx context.Context) error {
+// stopOrDisownRuntime stops our containerd before it is uninstalled. If the operator has edited its unit, it instead
+// drops containerd's files from the ledger, so that they stay.
+func (h *host) stopOrDisownRuntime(ctx context.Context) error {
 	installed := &h.ledger.Installed
 	if h.ledger.Owns(installed, containerdUnitFile) {
 		return errors.Join(h.disable(ctx, containerdUnit), h.sys.StopUnit(ctx, containerdUnit))

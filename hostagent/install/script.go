@@ -18,9 +18,9 @@ const (
 
 	maxUninstallTries = 10
 
-	// runScript keeps a script's output on the host, and passes on only its last line that is no trace:
+	// scriptWrapper keeps a script's output on the host, and passes on only its last line that is no trace:
 	// installers run with set -x, and a trace can hold secrets.
-	runScript = `(umask 077 && : >"$2") && bash "$1" >"$2" 2>&1 && exit
+	scriptWrapper = `(umask 077 && : >"$2") && bash "$1" >"$2" 2>&1 && exit
 status=$?
 grep -av '^+' "$2" | tail -n 1 >&2
 exit $status`
@@ -47,7 +47,7 @@ func (h *host) runInstallScript(ctx context.Context, secret map[string][]byte, p
 	if err := h.writeScript(installScriptFile, secret[infrav1.InstallScriptKey]); err != nil {
 		return err
 	}
-	if err := h.run(ctx, installScriptFile, proxyEnvironment(proxy)); err != nil {
+	if err := h.runScript(ctx, installScriptFile, proxyEnvironment(proxy)); err != nil {
 		return err
 	}
 	h.ledger.Claim.ScriptRan = true
@@ -62,7 +62,7 @@ func (h *host) runUninstallScript(ctx context.Context) error {
 			return fmt.Errorf("gave up after %d tries; clean the host by hand and then remove %s: %s",
 				claim.UninstallTries, uninstallScriptFile, claim.UninstallFailure)
 		}
-		if err := h.run(ctx, uninstallScriptFile, nil); err != nil {
+		if err := h.runScript(ctx, uninstallScriptFile, nil); err != nil {
 			claim.UninstallTries, claim.UninstallFailure = claim.UninstallTries+1, err.Error()
 			return errors.Join(err, h.ledger.Save())
 		}
@@ -90,10 +90,10 @@ func (h *host) writeScript(file string, script []byte) error {
 	return system.WriteFile(h.sys, file, script, 0o600)
 }
 
-// run runs a script, and removes it and its output if it succeeds.
-func (h *host) run(ctx context.Context, script string, environment []string) error {
+// runScript runs a script, and removes it and its output if it succeeds.
+func (h *host) runScript(ctx context.Context, script string, environment []string) error {
 	output := strings.TrimSuffix(script, ".sh") + ".log"
-	command := system.Command{Args: []string{"bash", "-c", runScript, "bash", script, output}, Env: environment}
+	command := system.Command{Args: []string{"bash", "-c", scriptWrapper, "bash", script, output}, Env: environment}
 	if _, err := h.sys.Run(ctx, command); err != nil {
 		return fmt.Errorf("the installer's %s failed, and its output is in %s on the host: %w", path.Base(script), output, err)
 	}

@@ -1,4 +1,4 @@
-// Package archive unpacks tar archives that nobody has vouched for.
+// Package archive unpacks untrusted tar archives.
 package archive
 
 import (
@@ -38,7 +38,7 @@ type Limits struct {
 type Target struct {
 	root         *os.Root
 	limits, used Limits
-	// stream bounds all that is decompressed, since a tar reader goes through any number of extended headers unasked.
+	// stream bounds all that is decompressed, since tar.Reader consumes any number of extended headers within one Next.
 	stream io.LimitedReader
 }
 
@@ -85,7 +85,7 @@ func (t *Target) addAll(entries *tar.Reader) error {
 }
 
 func (t *Target) add(header *tar.Header, content io.Reader) error {
-	if err := t.spend(header); err != nil {
+	if err := t.checkLimits(header); err != nil {
 		return err
 	}
 	if header.Typeflag == tar.TypeSymlink || header.Typeflag == tar.TypeXGlobalHeader {
@@ -119,8 +119,8 @@ func (t *Target) add(header *tar.Header, content io.Reader) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// spend goes by the header, so that a bomb is refused before a byte of it is written.
-func (t *Target) spend(header *tar.Header) error {
+// checkLimits counts an entry against the limits by its header, so that a bomb is refused before any of it is written.
+func (t *Target) checkLimits(header *tar.Header) error {
 	if t.used.Entries++; t.used.Entries > t.limits.Entries {
 		return fmt.Errorf("the archive has more than %d entries", t.limits.Entries)
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
-// Files are files that the installer wrote. One stays ours only while its content is: a file that the
-// operator has edited or replaced is theirs.
+// Files are files that the installer wrote. A file is ours only while its content matches a recorded digest: one that
+// the operator has edited or replaced is theirs.
 type Files struct {
 	// Digests holds, by path, each content that we have put there.
 	Digests map[string][]string `json:"digests,omitempty"`
@@ -30,7 +30,7 @@ type Placement struct {
 	Mode fs.FileMode
 	// From is the file to copy. Without one, the content is Text.
 	From, Text string
-	// Displace sets aside a file of the operator's until ours is removed. Otherwise theirs stands.
+	// Displace backs up the operator's file at this path until ours is removed. Without it, theirs is kept and ours skipped.
 	Displace bool
 }
 
@@ -43,7 +43,7 @@ func (l *Ledger) Owns(set *Files, file string) bool {
 	return err == nil && slices.Contains(set.Digests[file], digest)
 }
 
-// Place enters a file in one of the ledger's sets, and then writes it.
+// Place records a file in one of the ledger's sets, and then writes it.
 func (l *Ledger) Place(set *Files, p Placement) error {
 	theirs := system.Exists(l.sys, p.Path) && !l.Owns(set, p.Path)
 	if theirs && !p.Displace {
@@ -59,15 +59,15 @@ func (l *Ledger) Place(set *Files, p Placement) error {
 	if set.Digests == nil {
 		set.Digests = map[string][]string{}
 	}
-	set.Digests[p.Path] = include(set.Digests[p.Path], wanted)
+	set.Digests[p.Path] = insertSorted(set.Digests[p.Path], wanted)
 	for folder := path.Dir(p.Path); !system.Exists(l.sys, folder); folder = path.Dir(folder) {
-		set.Folders = include(set.Folders, folder)
+		set.Folders = insertSorted(set.Folders, folder)
 	}
 	if err := l.Save(); err != nil {
 		return err
 	}
 	if theirs {
-		if err := os.Rename(l.sys.Path(p.Path), l.sys.Path(setAside(p.Path))); err != nil {
+		if err := os.Rename(l.sys.Path(p.Path), l.sys.Path(backupPath(p.Path))); err != nil {
 			return err
 		}
 	}
@@ -78,12 +78,12 @@ func (l *Ledger) Place(set *Files, p Placement) error {
 func (l *Ledger) Remove(set *Files) error {
 	var failures []error
 	for file := range set.Digests {
-		failures = append(failures, system.Remove(l.sys, unfinished(file)))
+		failures = append(failures, system.Remove(l.sys, tempPath(file)))
 		if l.Owns(set, file) {
 			failures = append(failures, system.Remove(l.sys, file))
 		}
-		if !system.Exists(l.sys, file) && system.Exists(l.sys, setAside(file)) {
-			failures = append(failures, os.Rename(l.sys.Path(setAside(file)), l.sys.Path(file)))
+		if !system.Exists(l.sys, file) && system.Exists(l.sys, backupPath(file)) {
+			failures = append(failures, os.Rename(l.sys.Path(backupPath(file)), l.sys.Path(file)))
 		}
 	}
 	for _, folder := range slices.Backward(set.Folders) {
@@ -99,7 +99,7 @@ func (l *Ledger) Remove(set *Files) error {
 	return l.Save()
 }
 
-// write goes by way of a fixed name, so that a copy that was cut short is found again and not left behind.
+// write renames a temporary file into place. That has a fixed name, so that Remove finds it after a crash.
 func (l *Ledger) write(p Placement) error {
 	content, err := l.open(p)
 	if err != nil {
@@ -110,7 +110,7 @@ func (l *Ledger) write(p Placement) error {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(l.sys.Path(unfinished(p.Path)), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := os.OpenFile(l.sys.Path(tempPath(p.Path)), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
@@ -148,13 +148,13 @@ func (l *Ledger) digest(p Placement) (string, error) {
 	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), err
 }
 
-func setAside(file string) string   { return hidden(file, ".before-fromzero") }
-func unfinished(file string) string { return hidden(file, ".fromzero-unfinished") }
+func backupPath(file string) string { return hidden(file, ".before-fromzero") }
+func tempPath(file string) string   { return hidden(file, ".fromzero-unfinished") }
 
 func hidden(file, suffix string) string { return path.Join(path.Dir(file), "."+path.Base(file)+suffix) }
 
-// include adds an item to a sorted set.
-func include(set []string, item string) []string {
+// insertSorted adds an item to a sorted set.
+func insertSorted(set []string, item string) []string {
 	if i, found := slices.BinarySearch(set, item); !found {
 		return slices.Insert(set, i, item)
 	}

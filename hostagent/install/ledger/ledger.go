@@ -1,4 +1,4 @@
-// Package ledger is the installer's record on disk. Each change is entered before it is made, so that after
+// Package ledger is the installer's record on disk. Each change is recorded before it is made, so that after
 // a crash it can be finished or undone, and nothing else is ever undone.
 package ledger
 
@@ -35,7 +35,7 @@ type Claim struct {
 	Swap map[string]int `json:"swap,omitempty"`
 	// Sysctls holds the earlier value of each kernel setting that was changed.
 	Sysctls map[string]string `json:"sysctls,omitempty"`
-	// Enabled and Started name the unit of the operator's runtime, if it was not so before.
+	// Enabled and Started name the unit of the operator's runtime, if the installer had to enable or start it.
 	Enabled string `json:"enabled,omitempty"`
 	Started string `json:"started,omitempty"`
 	// ScriptRan says that a third party's install script has succeeded.

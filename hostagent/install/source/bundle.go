@@ -72,7 +72,7 @@ func (f *fetcher) findBundle(ctx context.Context) (reference, folder string, err
 	return reference, f.entryFor(reference).files(), err
 }
 
-// openInner returns the folder that holds an inner archive's files. Its entry goes by content, since
+// openInner unpacks an inner archive, and returns the folder with its files. The cache entry is keyed by digest, since
 // the operator may replace a bundle on the disk.
 func (f *fetcher) openInner(ctx context.Context, file string) (string, error) {
 	content, err := os.Open(f.sys.Path(file))
@@ -88,16 +88,16 @@ func (f *fetcher) openInner(ctx context.Context, file string) (string, error) {
 	if system.Exists(f.sys, unpacked.digestFile()) {
 		return unpacked.files(), nil
 	}
-	return unpacked.files(), f.store(unpacked, func(draft entry) (string, error) {
+	return unpacked.files(), f.store(unpacked, func(staging entry) (string, error) {
 		if path.Ext(file) != ".deb" {
-			return digest, f.unpack(draft.files(), file)
+			return digest, f.unpack(staging.files(), file)
 		}
 		if system.FindProgram(f.sys, "dpkg-deb") == "" {
 			return "", errors.New("the host has no dpkg-deb to open it with; give it a bundle of plain programs")
 		}
-		if _, err := system.Run(ctx, f.sys, "bash", "-c", debToTar, "bash", fmt.Sprint(archive.MaxBytes>>10), file, draft.scratch(0)); err != nil {
+		if _, err := system.Run(ctx, f.sys, "bash", "-c", debToTar, "bash", fmt.Sprint(archive.MaxBytes>>10), file, staging.tempFile(0)); err != nil {
 			return "", err
 		}
-		return digest, f.unpackAndRemove(draft.files(), draft.scratch(0))
+		return digest, f.unpackAndRemove(staging.files(), staging.tempFile(0))
 	})
 }

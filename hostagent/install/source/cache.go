@@ -45,29 +45,29 @@ func (f *fetcher) checkPinned(digest string) error {
 	return nil
 }
 
-// store makes an entry from what fill writes into a draft of it. Fill returns the digest of its download.
-func (f *fetcher) store(e entry, fill func(draft entry) (string, error)) (err error) {
-	// There is one draft, so whatever a crash leaves of it goes at the next try.
-	draft := entry(path.Join(f.DownloadPath, cacheFolder, "unfinished"))
-	discard := func() error { return os.RemoveAll(f.sys.Path(string(draft))) }
-	if err := errors.Join(discard(), os.MkdirAll(f.sys.Path(draft.files()), 0o755)); err != nil {
+// store lets fill write into a staging folder, and renames that to the entry. Fill returns the digest of its download.
+func (f *fetcher) store(e entry, fill func(staging entry) (string, error)) (err error) {
+	// The staging folder has a fixed name, so the next attempt removes whatever a crash left in it.
+	staging := entry(path.Join(f.DownloadPath, cacheFolder, "unfinished"))
+	discard := func() error { return os.RemoveAll(f.sys.Path(string(staging))) }
+	if err := errors.Join(discard(), os.MkdirAll(f.sys.Path(staging.files()), 0o755)); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, discard()) }()
-	digest, err := fill(draft)
+	digest, err := fill(staging)
 	if err != nil {
 		return err
 	}
-	if err := system.WriteFile(f.sys, draft.digestFile(), []byte(digest), 0o644); err != nil {
+	if err := system.WriteFile(f.sys, staging.digestFile(), []byte(digest), 0o644); err != nil {
 		return err
 	}
 	if err := errors.Join(system.Remove(f.sys, e.digestFile()), os.RemoveAll(f.sys.Path(string(e)))); err != nil {
 		return err
 	}
-	return os.Rename(f.sys.Path(string(draft)), f.sys.Path(string(e)))
+	return os.Rename(f.sys.Path(string(staging)), f.sys.Path(string(e)))
 }
 
-// scratch names a file that is on its way into the entry.
-func (e entry) scratch(serial int) string {
+// tempFile names a download that has yet to be unpacked or moved into the entry's files.
+func (e entry) tempFile(serial int) string {
 	return path.Join(string(e), fmt.Sprint("download-", serial))
 }

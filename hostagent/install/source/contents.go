@@ -43,7 +43,7 @@ func collect(sys system.System, into map[string]string, tree string, folders []s
 			return err
 		}
 		for _, file := range files {
-			if name := file.Name(); file.Type().IsRegular() && !isPaperwork(name) {
+			if name := file.Name(); file.Type().IsRegular() && !isHiddenOrDoc(name) {
 				into[name] = path.Join(tree, folder, name)
 			}
 		}
@@ -51,7 +51,7 @@ func collect(sys system.System, into map[string]string, tree string, folders []s
 	return nil
 }
 
-func isPaperwork(name string) bool {
+func isHiddenOrDoc(name string) bool {
 	return strings.HasPrefix(name, ".") || name == "LICENSE" || name == "README.md"
 }
 

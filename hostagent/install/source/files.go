@@ -51,7 +51,7 @@ func (f *fetcher) unpack(folder string, archives ...string) error {
 	return nil
 }
 
-// unpackAndRemove is for archives that were only the way here.
+// unpackAndRemove unpacks temporary archives, and removes them even if that fails.
 func (f *fetcher) unpackAndRemove(folder string, archives ...string) error {
 	err := f.unpack(folder, archives...)
 	for _, name := range archives {

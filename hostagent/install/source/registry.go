@@ -21,7 +21,7 @@ import (
 
 const maxLayers = 128
 
-// absentStatuses are how registries say that they have no such repository: many will not tell a stranger.
+// absentStatuses all count as "no such repository": many registries answer 401 or 403 for one, to hide which exist.
 var absentStatuses = []int{http.StatusNotFound, http.StatusUnauthorized, http.StatusForbidden}
 
 // pullFirst caches the first of the bundles that the registry has, and returns its reference.
@@ -32,7 +32,7 @@ func (f *fetcher) pullFirst(ctx context.Context, references []string) (string, e
 		if err != nil {
 			return "", err
 		}
-		manifest, err := remote.Get(tag, remote.WithContext(ctx), remote.WithTransport(briefAnswers{f.transport}),
+		manifest, err := remote.Get(tag, remote.WithContext(ctx), remote.WithTransport(limitResponses{f.transport}),
 			remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: f.Platform.Arch}))
 		if refusal, ok := errors.AsType[*transport.Error](err); ok && slices.Contains(absentStatuses, refusal.StatusCode) {
 			answers = append(answers, fmt.Sprintf("%s (%s)", path.Base(reference), http.StatusText(refusal.StatusCode)))
@@ -40,7 +40,7 @@ func (f *fetcher) pullFirst(ctx context.Context, references []string) (string, e
 		}
 		if err == nil {
 			klog.FromContext(ctx).Info("Pulling a bundle", "bundle", reference, "digest", manifest.Digest)
-			err = f.store(f.entryFor(reference), func(draft entry) (string, error) { return manifest.Digest.String(), f.pull(manifest, draft) })
+			err = f.store(f.entryFor(reference), func(staging entry) (string, error) { return manifest.Digest.String(), f.pull(manifest, staging) })
 		}
 		if err != nil {
 			return "", fmt.Errorf("pulling %s: %w", reference, explain(err))
@@ -51,7 +51,7 @@ func (f *fetcher) pullFirst(ctx context.Context, references []string) (string, e
 		path.Join(f.DownloadPath, f.BundleRepo), f.BundleRepo, strings.Join(answers, ", "))
 }
 
-func (f *fetcher) pull(manifest *remote.Descriptor, draft entry) error {
+func (f *fetcher) pull(manifest *remote.Descriptor, staging entry) error {
 	if err := f.checkPinned(manifest.Digest.String()); err != nil {
 		return err
 	}
@@ -73,13 +73,13 @@ func (f *fetcher) pull(manifest *remote.Descriptor, draft entry) error {
 		if err != nil {
 			return err
 		}
-		files[i] = draft.scratch(i)
+		files[i] = staging.tempFile(i)
 		_, err = f.save(download, files[i])
 		if err := errors.Join(err, download.Close()); err != nil {
 			return err
 		}
 	}
-	return f.unpackAndRemove(draft.files(), files...)
+	return f.unpackAndRemove(staging.files(), files...)
 }
 
 func checkSize(layers []v1.Layer) error {

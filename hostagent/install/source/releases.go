@@ -60,14 +60,14 @@ func (r Request) artifacts() []artifact {
 	return all
 }
 
-// releases caches each file by itself, so that an install that is cut short keeps those that it has.
+// releases caches each file separately, so that an interrupted install does not download them all again.
 func (f *fetcher) releases(ctx context.Context) (*Contents, error) {
 	contents := newContents("the downloaded releases")
 	for _, a := range f.artifacts() {
 		cached := f.entryFor(a.url)
 		if !f.has(cached) {
 			klog.FromContext(ctx).Info("Downloading", "url", a.url)
-			if err := f.store(cached, func(draft entry) (string, error) { return f.download(ctx, a, draft) }); err != nil {
+			if err := f.store(cached, func(staging entry) (string, error) { return f.download(ctx, a, staging) }); err != nil {
 				return nil, fmt.Errorf("downloading %s: %w", a.url, explain(err))
 			}
 		}
@@ -78,7 +78,7 @@ func (f *fetcher) releases(ctx context.Context) (*Contents, error) {
 	return contents, nil
 }
 
-func (f *fetcher) download(ctx context.Context, a artifact, draft entry) (string, error) {
+func (f *fetcher) download(ctx context.Context, a artifact, staging entry) (string, error) {
 	published, err := f.checksum(ctx, a)
 	if err != nil {
 		return "", fmt.Errorf("reading its checksum from %s: %w", path.Base(a.checksumURL), err)
@@ -91,21 +91,21 @@ func (f *fetcher) download(ctx context.Context, a artifact, draft entry) (string
 		return "", err
 	}
 	defer body.Close()
-	digest, err := f.save(body, draft.scratch(0))
+	digest, err := f.save(body, staging.tempFile(0))
 	if err != nil {
 		return "", err
 	}
 	if digest != published {
 		return "", fmt.Errorf("it has the digest %s, and its checksum file says %s", digest, published)
 	}
-	folder := path.Join(draft.files(), a.folder)
+	folder := path.Join(staging.files(), a.folder)
 	if err := os.MkdirAll(f.sys.Path(folder), 0o755); err != nil {
 		return "", err
 	}
 	if a.program == "" {
-		return digest, f.unpackAndRemove(folder, draft.scratch(0))
+		return digest, f.unpackAndRemove(folder, staging.tempFile(0))
 	}
-	return digest, os.Rename(f.sys.Path(draft.scratch(0)), f.sys.Path(path.Join(folder, a.program)))
+	return digest, os.Rename(f.sys.Path(staging.tempFile(0)), f.sys.Path(path.Join(folder, a.program)))
 }
 
 func (f *fetcher) open(ctx context.Context, url string) (io.ReadCloser, error) {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	connectTimeout = 30 * time.Second
-	maxAnswerBytes = 4 << 20
+	connectTimeout   = 30 * time.Second
+	maxResponseBytes = 4 << 20
 )
 
 func newTransport(request Request) (*http.Transport, error) {
@@ -36,7 +36,7 @@ func newTransport(request Request) (*http.Transport, error) {
 	}, nil
 }
 
-// httpsOnly stops a redirect to plain HTTP, and the registry client's own resort to it at private addresses.
+// httpsOnly refuses a redirect to plain HTTP, and the registry client's fallback to it for private addresses.
 type httpsOnly struct{ http.RoundTripper }
 
 func (h httpsOnly) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -46,12 +46,12 @@ func (h httpsOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 	return h.RoundTripper.RoundTrip(request)
 }
 
-// briefAnswers bounds all that a registry sends but layers. Its client reads manifests, tokens and errors
-// into memory whole.
-type briefAnswers struct{ http.RoundTripper }
+// limitResponses bounds the size of every registry response but layers, since the registry client reads manifests,
+// tokens and errors into memory whole.
+type limitResponses struct{ http.RoundTripper }
 
-func (b briefAnswers) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := b.RoundTripper.RoundTrip(request)
+func (l limitResponses) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := l.RoundTripper.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (b briefAnswers) RoundTrip(request *http.Request) (*http.Response, error) {
 		request = request.Response.Request
 	}
 	if isLayer := response.StatusCode == http.StatusOK && path.Base(path.Dir(request.URL.Path)) == "blobs"; !isLayer {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswerBytes)
+		response.Body = http.MaxBytesReader(nil, response.Body, maxResponseBytes)
 	}
 	return response, nil
 }
@@ -67,7 +67,7 @@ func (b briefAnswers) RoundTrip(request *http.Request) (*http.Response, error) {
 // explain puts a failure of the transport in the operator's terms.
 func explain(err error) error {
 	if errors.As(err, new(*http.MaxBytesError)) {
-		return fmt.Errorf("the registry sent a manifest, token or error that is larger than %d MiB", maxAnswerBytes>>20)
+		return fmt.Errorf("the registry sent a manifest, token or error that is larger than %d MiB", maxResponseBytes>>20)
 	}
 	if errors.As(err, new(x509.UnknownAuthorityError)) {
 		return fmt.Errorf("the host does not trust the server's CA; put it in the installer config's caBundle: %w", err)

@@ -17,8 +17,8 @@ var (
 	sysctlLine = regexp.MustCompile(`^(-?)(\w[\w-]*([./])\w[\w-]*(?:[./]\w[\w-]*)*)\s*=\s*(.*)$`)
 	moduleLine = regexp.MustCompile(`^\w[\w-]*$`)
 
-	// swapSeparators turns a sysctl's name into its path, and back. An interface may have a dot in its name.
-	swapSeparators = strings.NewReplacer(".", "/", "/", ".")
+	// flipSeparators turns a sysctl's name into its path, and back. An interface may have a dot in its name.
+	flipSeparators = strings.NewReplacer(".", "/", "/", ".")
 )
 
 // kernelSettings are what a Node needs of the kernel, and what its bundle adds.
@@ -49,7 +49,7 @@ func (k *kernelSettings) addSysctls(text string) error {
 		}
 		minus, name, separator, value := match[1], match[2], match[3], match[4]
 		if separator == "/" {
-			name = swapSeparators.Replace(name)
+			name = flipSeparators.Replace(name)
 		}
 		k.sysctls[name] = sysctl{value: value, mayFail: minus != ""}
 	}

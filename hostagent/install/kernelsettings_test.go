@@ -17,7 +17,7 @@ func FuzzKernelSettings(f *testing.F) {
 		settings := nodeKernelSettings()
 		_, _ = settings.addSysctls(text), settings.addModules(text) // What was read before a refusal must be sound too.
 		for name, setting := range settings.sysctls {
-			file := swapSeparators.Replace(name)
+			file := flipSeparators.Replace(name)
 			g.Expect(file).To(And(Satisfy(filepath.IsLocal), Equal(filepath.Clean(file))))
 			g.Expect(setting.value).NotTo(ContainSubstring("\n"))
 		}
