@@ -54,18 +54,19 @@ type agent struct {
 	system     system.System
 	credential *enrolment.Credential
 	key        types.NamespacedName
-	// instance tells this process from a clone of the host, which has the same name and credential.
+	// instance is a random ID of this process. It exposes a cloned host, which has the same name and credential.
 	instance string
 
-	tries tries
+	attempts joinAttempts
 	// failingSince is when the release in progress first failed.
 	failingSince time.Time
-	// relayed are the requests for magic packets that have been sent.
+	// relayed holds, by MAC address, the time of the last wake request that was handled.
 	relayed map[string]metav1.Time
-	// confirmed is true once this process has sent a heartbeat, and replaced once another program is in its place.
+	// confirmed is true once this process has sent a heartbeat, and has cancelled any rollback of an upgrade.
 	confirmed atomic.Bool
-	replaced  bool
-	// sharded is the status's shardedLease, for the heartbeats.
+	// replaced is true once an upgrade has put a new binary on the disk. This process then only awaits its restart.
+	replaced bool
+	// sharded caches the ByoHost's status.shardedLease for the heartbeat goroutine.
 	sharded atomic.Bool
 	// reported is the ByoHost as it was last written.
 	reported    *infrav1.ByoHost
@@ -82,7 +83,7 @@ func Enrol(ctx context.Context, sys system.System, request enrolment.Request) (s
 		return "", nil, err
 	}
 	credential, err := request.Credential(ctx, sys, name)
-	// A Node that is renamed is still to be looked after and released, under the name that it joined with.
+	// A host that is renamed while it holds a claim keeps its enrolled name, so that it can still be released.
 	if renamed, ok := errors.AsType[*enrolment.RenamedError](err); ok && system.Exists(sys, journal.File) {
 		name = renamed.Enrolled
 		credential, err = request.Credential(ctx, sys, name)
@@ -115,7 +116,7 @@ func (a *agent) connect(ctx context.Context) (err error) {
 		return err
 	}
 	// The first heartbeat makes the host claimable, so its report must come before.
-	if err := a.introduce(ctx); err != nil {
+	if err := a.reportFirstStatus(ctx); err != nil {
 		return err
 	}
 	klog.FromContext(ctx).Info("Serving the host", "host", a.key)
@@ -125,13 +126,13 @@ func (a *agent) connect(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	changed := make(chan struct{}, 1)
-	tasks.Go(func() { a.beat(ctx) })
+	tasks.Go(func() { a.sendHeartbeats(ctx) })
 	tasks.Go(func() { a.watch(ctx, changed) })
 	return a.serve(ctx, changed)
 }
 
-// introduce makes the first report. It outwaits an API server that is away, but not one that refuses.
-func (a *agent) introduce(ctx context.Context) error {
+// reportFirstStatus retries for as long as the API server is unreachable, but for only accessTimeout if it denies access.
+func (a *agent) reportFirstStatus(ctx context.Context) error {
 	delay, refusedSince := retryDelay(), time.Time{}
 	for {
 		host, err := a.readHost(ctx)
@@ -177,7 +178,7 @@ func (a *agent) serve(ctx context.Context, changed <-chan struct{}) error {
 			return nil
 		case <-changed:
 		case <-retry:
-		case <-time.After(a.untilNextLook()):
+		case <-time.After(a.untilNextPoll()):
 			if !a.hostChanged(ctx) {
 				continue
 			}

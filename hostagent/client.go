@@ -55,14 +55,14 @@ func (a *agent) writeStatus(ctx context.Context, host *infrav1.ByoHost, change f
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	before.ResourceVersion = "" // This puts the host's in the patch.
+	before.ResourceVersion = "" // The patch then includes the resourceVersion, as a precondition.
 	if err := a.hosts.Patch(ctx, before, host, "status"); err != nil {
 		return fmt.Errorf("writing the ByoHost's status: %w", err)
 	}
 	return nil
 }
 
-// watch signals each change to the host's own ByoHost, and its first sight.
+// watch signals on changed when the host's own ByoHost is first listed, and at each update.
 func (a *agent) watch(ctx context.Context, changed chan<- struct{}) {
 	signal := func(object any) { //nolint:forbidigo // The informer's signature.
 		host, isHost := object.(*infrav1.ByoHost)

@@ -13,9 +13,8 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/internal/kube"
 )
 
-// beat renews the host's Lease. It runs apart from the agent's other work, so that a slow release does
-// not look like a dead host.
-func (a *agent) beat(ctx context.Context) {
+// sendHeartbeats renews the host's Lease. It has its own goroutine, so that a slow release does not look like a dead host.
+func (a *agent) sendHeartbeats(ctx context.Context) {
 	delay := retryDelay()
 	for {
 		next := wait.Jitter(a.HeartbeatInterval*9/10, 0.1)
@@ -37,15 +36,15 @@ func (a *agent) beat(ctx context.Context) {
 	}
 }
 
-// renewLease falls back on the Lease beside the host, so that nothing that befalls a shard makes its hosts look dead.
+// renewLease falls back to the Lease in the ByoHost's namespace, so that a broken shard does not make its hosts look dead.
 func (a *agent) renewLease(ctx context.Context) error {
-	if a.sharded.Load() && a.renewIn(ctx, a.shardedLeases, infrav1.ShardedLease(a.key).Name) == nil {
+	if a.sharded.Load() && a.patchLease(ctx, a.shardedLeases, infrav1.ShardedLease(a.key).Name) == nil {
 		return nil
 	}
-	return a.renewIn(ctx, a.leases, a.key.Name)
+	return a.patchLease(ctx, a.leases, a.key.Name)
 }
 
-func (a *agent) renewIn(ctx context.Context, leases *kube.Client[*coordinationv1.Lease], name string) error {
+func (a *agent) patchLease(ctx context.Context, leases *kube.Client[*coordinationv1.Lease], name string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}}

@@ -16,24 +16,25 @@ func (a *agent) readJoinSecret(ctx context.Context, host *infrav1.ByoHost) (map[
 	defer cancel()
 	secret, err := a.secrets.Get(ctx, infrav1.JoinSecretName(host.Name))
 	if err != nil {
-		return nil, unreadSecretError{err}
+		return nil, secretUnavailableError{err}
 	}
 	if !host.HoldsClaim(string(secret.Data[infrav1.JoinClaimIDKey])) {
-		return nil, unreadSecretError{errors.New("it is for another claim")}
+		return nil, secretUnavailableError{errors.New("it is for another claim")}
 	}
 	return secret.Data, nil
 }
 
-// unreadSecretError is no failure of the host's: nothing was tried, and nothing undone.
-type unreadSecretError struct{ error }
+// secretUnavailableError says that the join Secret could not be read. It does not count as a failed join.
+type secretUnavailableError struct{ error }
 
-func (e unreadSecretError) Error() string { return "reading the join Secret: " + e.error.Error() }
+func (e secretUnavailableError) Error() string { return "reading the join Secret: " + e.error.Error() }
 
-// join makes one try at installing and joining. What a command has half done is undone at once.
+// join makes one attempt to install and join. If it fails once the bootstrap commands have begun, it cleans the host
+// at once, since those cannot be run twice.
 func (a *agent) join(ctx context.Context, host *infrav1.ByoHost, secret map[string][]byte, record *journal.Journal) (err error) {
 	work, cancel := context.WithTimeout(ctx, a.JoinTimeout)
 	defer cancel()
-	// A release need not wait for a download or for kubeadm.
+	// Cancel the join when the claim is released, so that the release does not wait for a download or for kubeadm.
 	claimID := host.Spec.Claim.ID
 	a.onChange.Store(new(func(now *infrav1.ByoHost) {
 		if now.HoldsClaim(claimID) && now.Releasing() {

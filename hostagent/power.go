@@ -14,8 +14,8 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
-// shutDownIfAsked is for a host with no BMC. It acts on a live read, only in the boot that the manager meant, and only
-// if the host is still idle and set to wake.
+// shutDownIfAsked powers off a host that has no BMC. It does so only in the boot that the manager's request names, and
+// only if the host is still idle and Wake-on-LAN is still enabled. The ByoHost must come from a live read.
 func (a *agent) shutDownIfAsked(ctx context.Context, host *infrav1.ByoHost) error {
 	power, record := host.Spec.Power, host.Spec.PowerState
 	if !power.WakesOnLAN() || power.KeepOn || host.Spec.Cordoned || host.Spec.Claim != nil || !a.idle(host) ||

@@ -49,12 +49,13 @@ func (p *RebootPolicy) Set(value string) error {
 
 var errRebooting = errors.New("the host is rebooting to finish its release")
 
-// release undoes a claim, or what there is of it.
+// release undoes the changes that the journal lists, and reboots the host if the policy calls for that.
 func (a *agent) release(ctx context.Context, record *journal.Journal, policy RebootPolicy) error {
 	klog.FromContext(ctx).Info("Cleaning the host", "claim", record.ClaimID)
 	work, cancel := context.WithTimeout(ctx, releaseTimeout)
 	defer cancel()
-	// Without a boot ID there would be no telling that the reboot has happened.
+	// Reboot only if a boot ID can show that it happened, the join may have changed the network, and this release has
+	// not rebooted already. RebootedFrom equals the boot ID while a reboot has been asked for and has not happened.
 	boot := inventory.BootID(a.system)
 	mayReboot := boot != "" && record.Network != nil && (record.RebootedFrom == "" || record.RebootedFrom == boot)
 	err := release.Run(work, a.system, record, func(ctx context.Context) error {

@@ -15,7 +15,7 @@ const minRenewalInterval = time.Minute
 // errRenewed ends a connection, so that the next is made with the new certificate.
 var errRenewed = errors.New("the certificate was renewed")
 
-// untilRenewal is negative once the certificate is due for renewal.
+// untilRenewal returns the time until the certificate is due for renewal, and false if it cannot be renewed.
 func (a *agent) untilRenewal() (time.Duration, bool) {
 	due, renewable := a.credential.RenewalTime()
 	return max(due.Sub(a.Now()), time.Until(a.lastRenewal.Add(minRenewalInterval))), renewable

@@ -18,11 +18,12 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/version"
 )
 
-// maxInterfaces is as many as a ByoHost takes.
+// maxInterfaces is the ByoHost schema's limit on status.network.
 const maxInterfaces = 1024
 
-// untilNextLook is short for a host that fails its preflight, whose runtime may only be starting.
-func (a *agent) untilNextLook() time.Duration {
+// untilNextPoll is the time until the host is next checked for local changes. It is short while the preflight fails,
+// since the runtime may only be starting.
+func (a *agent) untilNextPoll() time.Duration {
 	if a.reported.FailsPreflight() {
 		return min(a.HeartbeatInterval, 5*time.Second)
 	}
@@ -44,14 +45,14 @@ func (a *agent) idle(host *infrav1.ByoHost) bool {
 	return !system.Exists(a.system, journal.File) && (host.Releasing() || host.Spec.Claim == nil && !host.HeldByEarlierProvider())
 }
 
-// hardwareChanged takes the inventory again.
+// hardwareChanged reports whether the host's capacity now differs from known.
 func (a *agent) hardwareChanged(known corev1.ResourceList) bool {
 	capacity, err := inventory.Capacity(a.system)
 	return err == nil && !equality.Semantic.DeepEqual(capacity, known)
 }
 
-// report writes the agent's share of the ByoHost's status, given how its last try ended. It reads
-// the host again only if that has changed: in a large fleet, each of a host's requests is dear to authorize.
+// report writes the agent's fields of the ByoHost's status. Failure is the error of the last sync, if any. It reads the
+// ByoHost again only after a conflict, since in a large fleet each of a host's requests is costly to authorize.
 func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -61,9 +62,9 @@ func (a *agent) report(ctx context.Context, lastRead *infrav1.ByoHost, failure e
 		return err
 	}
 	kubeletVersion := inventory.KubeletVersion(ctx, a.system)
-	disk := hostState{failure: failure, tries: a.tries}
+	disk := hostState{failure: failure, attempts: a.attempts}
 	disk.record, disk.unreadable = journal.Load(a.system)
-	_, disk.member = join.Member(a.system)
+	_, disk.isNode = join.Member(a.system)
 
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
 		host := lastRead.DeepCopy()

@@ -19,7 +19,7 @@ func (a *agent) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A neighbour that is not woken is asked for again.
+	// A failure is only logged: the manager repeats its request if the other host does not wake.
 	if err := a.relayWakeRequests(ctx, host); err != nil {
 		klog.FromContext(ctx).Error(err, "Sending a magic packet")
 	}
@@ -27,7 +27,7 @@ func (a *agent) sync(ctx context.Context) error {
 	if _, paused := host.Annotations[clusterv1.PausedAnnotation]; paused || errors.Is(renewalErr, errRenewed) {
 		return renewalErr
 	}
-	failure := a.act(ctx, host)
+	failure := a.syncClaim(ctx, host)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -38,7 +38,8 @@ func (a *agent) sync(ctx context.Context) error {
 	return errors.Join(renewalErr, failure, a.report(ctx, host, failure), a.upgradeIfAsked(ctx, host), a.shutDownIfAsked(ctx, host))
 }
 
-func (a *agent) act(ctx context.Context, host *infrav1.ByoHost) error {
+// syncClaim adopts, releases or joins, as the ByoHost's claim requires.
+func (a *agent) syncClaim(ctx context.Context, host *infrav1.ByoHost) error {
 	record, err := journal.Load(a.system)
 	if err != nil {
 		return err
@@ -50,7 +51,7 @@ func (a *agent) act(ctx context.Context, host *infrav1.ByoHost) error {
 			return err
 		}
 	}
-	if record, err = a.settleJournal(ctx, host, record); err != nil {
+	if record, err = a.releaseIfEnded(ctx, host, record); err != nil {
 		return err
 	}
 	switch {
@@ -64,8 +65,8 @@ func (a *agent) act(ctx context.Context, host *infrav1.ByoHost) error {
 	return a.tryJoin(ctx, host, record)
 }
 
-// settleJournal undoes a claim that has ended, and returns the journal of one that goes on.
-func (a *agent) settleJournal(ctx context.Context, host *infrav1.ByoHost, record *journal.Journal) (*journal.Journal, error) {
+// releaseIfEnded undoes a claim that has ended, and returns the journal of one that goes on.
+func (a *agent) releaseIfEnded(ctx context.Context, host *infrav1.ByoHost, record *journal.Journal) (*journal.Journal, error) {
 	switch {
 	case record == nil:
 		return nil, nil
@@ -76,7 +77,8 @@ func (a *agent) settleJournal(ctx context.Context, host *infrav1.ByoHost, record
 	case host.HoldsClaim(record.ClaimID):
 		return record, nil
 	case record.Phase == infrav1.ClaimJoined && record.EnrolmentID == host.Spec.EnrolmentID:
-		// A missing claim, as in a restore from an older backup, is no order to wipe a Node. Enrolling anew is one.
+		// The claim may be missing only because an older backup was restored, so do not wipe a running Node for that.
+		// A new enrolment ID shows that the operator does want the host cleaned.
 		return nil, fmt.Errorf("this host is a Node under claim %s, which its ByoHost lacks; it is left running until it is released or enrolled anew", record.ClaimID)
 	}
 	return nil, a.release(ctx, record, a.RebootOnRelease)

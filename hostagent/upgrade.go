@@ -53,14 +53,15 @@ func (a *agent) upgradeIfAsked(ctx context.Context, host *infrav1.ByoHost) error
 	}
 	klog.FromContext(ctx).Info("Restarting with a new program", "sha256", asked.SHA256)
 	err := service.Switch(ctx, a.system, asked.RollbackSeconds)
-	// From here on the program on the disk is not this one, and the rollback unit sees to it that one of them runs.
+	// If the new binary is in place, the restart or the rollback unit takes over, whatever Switch returned.
 	if a.replaced = service.Runs(a.system, asked.SHA256); a.replaced {
 		return nil
 	}
 	return errors.Join(answer(infrav1.UpgradeFailed, err), service.Confirm(ctx, a.system))
 }
 
-// confirmUpgrade is for after a heartbeat. It acts once, since a later upgrade is not this process's to confirm.
+// confirmUpgrade cancels the rollback after a successful heartbeat. It acts only once in a process, since a later
+// upgrade must be confirmed by the new binary.
 func (a *agent) confirmUpgrade(ctx context.Context) error {
 	if a.confirmed.Load() {
 		return nil

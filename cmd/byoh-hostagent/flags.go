@@ -75,7 +75,7 @@ func (o *options) complete() (err error) {
 	}
 	o.agent.Enrolment.Lifetime = time.Duration(o.lifetimeSeconds) * time.Second
 	o.agent.JoinRetryDelay, o.agent.Now = 5*time.Second, time.Now
-	o.agent.OnIdle = debug.FreeOSMemory // Go would keep what a join took for minutes.
+	o.agent.OnIdle = debug.FreeOSMemory // Otherwise the runtime holds the memory of a join for minutes.
 	o.agent.Enrolment.CredentialFile, err = filepath.Abs(o.agent.Enrolment.CredentialFile)
 	return err
 }

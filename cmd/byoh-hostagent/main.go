@@ -59,7 +59,7 @@ func run(ctx context.Context) error {
 		return installService(ctx, o.resetSettings)
 	}
 	if binary, _ := os.Executable(); binary != service.Program || os.Getenv("INVOCATION_ID") == "" {
-		o.agent.RemoteUpgrade = false // Only systemd would start the new one.
+		o.agent.RemoteUpgrade = false // An upgrade relies on systemd to start the new binary.
 	}
 	if err := serveMetrics(ctx, o.metricsAddress); err != nil {
 		return fmt.Errorf("--metricsbindaddress: %w", err)

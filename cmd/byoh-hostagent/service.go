@@ -13,7 +13,7 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
-// installService enrols in the foreground, where whoever runs it sees a refusal.
+// installService enrols before it starts the unit, so that the user sees any error.
 func installService(ctx context.Context, reset bool) error {
 	var kept, environment []string
 	if !reset {
@@ -38,7 +38,7 @@ func installService(ctx context.Context, reset bool) error {
 	if err != nil {
 		return err
 	}
-	args := append([]string{"--kubeconfig=" + o.agent.Enrolment.CredentialFile}, lasting(fs, "kubeconfig")...)
+	args := append([]string{"--kubeconfig=" + o.agent.Enrolment.CredentialFile}, persistentFlags(fs, "kubeconfig")...)
 	if err := service.Install(ctx, system.Linux{}, binary, args, environment); err != nil {
 		return fmt.Errorf("installing %s: %w", service.Unit, err)
 	}
@@ -53,14 +53,14 @@ func keptSettings() (args, environment []string, err error) {
 	fs := new(options).flags()
 	fs.Init(fs.Name(), pflag.ContinueOnError)
 	err = fs.Parse(args)
-	return lasting(fs), environment, err
+	return persistentFlags(fs), environment, err
 }
 
-// lasting returns the flags that were given, less those that are for one run and any others named.
-func lasting(fs *pflag.FlagSet, less ...string) (args []string) {
-	less = append(less, "bootstrap-kubeconfig", "re-enrol", "label", "reset-settings")
+// persistentFlags returns the given flags that belong in the unit: all but those for a single run, and those in omit.
+func persistentFlags(fs *pflag.FlagSet, omit ...string) (args []string) {
+	omit = append(omit, "bootstrap-kubeconfig", "re-enrol", "label", "reset-settings")
 	fs.Visit(func(f *pflag.Flag) {
-		if !slices.Contains(less, f.Name) {
+		if !slices.Contains(omit, f.Name) {
 			args = append(args, "--"+f.Name+"="+f.Value.String())
 		}
 	})

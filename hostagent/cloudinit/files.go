@@ -83,7 +83,7 @@ func (e fileEntry) file(host Host, room int) (File, error) {
 	return file, nil
 }
 
-// mode reads '0640' as octal. Unquoted, YAML has already done so.
+// mode parses a string such as '0640' as octal. YAML has already parsed an unquoted number.
 func (e fileEntry) mode() (fs.FileMode, error) {
 	if e.Permissions == nil || e.Permissions.String() == "" {
 		return 0o644, nil

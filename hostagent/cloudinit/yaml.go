@@ -20,7 +20,7 @@ func readDirectives(data []byte) (map[string]json.RawMessage, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("the bootstrap data is over %d MiB", MaxSize>>20)
 	}
-	// In a tree, aliases share their text. In JSON each has a copy, so the tree is weighed first.
+	// Converting to JSON expands every alias, so first measure the expanded size on a tree, where aliases share their text.
 	var tree node
 	if err := goyaml.Unmarshal(data, &tree); err != nil {
 		return nil, withoutText(err)

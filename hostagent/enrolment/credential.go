@@ -19,7 +19,7 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
-// Credential is a kubeconfig, read.
+// Credential is a loaded kubeconfig.
 type Credential struct {
 	Config    *rest.Config
 	Namespace string

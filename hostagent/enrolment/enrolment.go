@@ -45,18 +45,18 @@ func (e *RenamedError) Error() string {
 
 // Credential returns the host's credential, and enrols it first if it must.
 func (r Request) Credential(ctx context.Context, sys system.System, hostName string) (*Credential, error) {
-	lack := "there is no credential in " + r.CredentialFile + " yet"
+	reason := "there is no credential in " + r.CredentialFile + " yet"
 	if r.Anew {
-		lack = "--re-enrol is set"
+		reason = "--re-enrol is set"
 	} else if system.Exists(sys, r.CredentialFile) {
 		credential, err := load(sys.Path(r.CredentialFile), r.Namespace)
 		switch {
 		case err != nil:
 			return nil, err
 		case credential.fromEarlierProvider():
-			lack = r.CredentialFile + " is from another BYOH provider"
+			reason = r.CredentialFile + " is from another BYOH provider"
 		case credential.expired() && r.BootstrapKubeconfig != "":
-			lack = "the certificate in " + r.CredentialFile + " has expired"
+			reason = "the certificate in " + r.CredentialFile + " has expired"
 		case cmp.Or(credential.hostName(), hostName) != hostName:
 			return nil, &RenamedError{Enrolled: credential.hostName(), Now: hostName}
 		default:
@@ -64,10 +64,10 @@ func (r Request) Credential(ctx context.Context, sys system.System, hostName str
 		}
 	}
 	if r.BootstrapKubeconfig == "" {
-		return nil, fmt.Errorf("%s, so --bootstrap-kubeconfig is needed", lack)
+		return nil, fmt.Errorf("%s, so --bootstrap-kubeconfig is needed", reason)
 	}
 	if err := r.enrol(ctx, sys, hostName); err != nil {
-		return nil, fmt.Errorf("enrolling, since %s: %w", lack, explain(err))
+		return nil, fmt.Errorf("enrolling, since %s: %w", reason, explain(err))
 	}
 	return load(sys.Path(r.CredentialFile), r.Namespace)
 }
@@ -87,7 +87,7 @@ func (r Request) enrol(ctx context.Context, sys system.System, hostName string) 
 	if err != nil {
 		return err
 	}
-	certificate, err := obtain(ctx, bootstrap.Config, request)
+	certificate, err := requestCertificate(ctx, bootstrap.Config, request)
 	if err != nil {
 		return err
 	}

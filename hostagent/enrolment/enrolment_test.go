@@ -63,7 +63,7 @@ var _ = Describe("The agent says plainly", func() {
 		Expect(withFile.Credential(ctx, host, "a")).Error().To(MatchError(ContainSubstring("check the clock")))
 	})
 
-	hold := func(organizations []string, from time.Time) {
+	writeCredential := func(organizations []string, from time.Time) {
 		GinkgoHelper()
 		_, issued := certificate(pkix.Name{CommonName: "byoh:host:a", Organization: organizations}, from)
 		Expect(host.WriteFile(simhost.CredentialFile, string(must(clientcmd.Write(clientcmdapi.Config{
@@ -77,17 +77,17 @@ var _ = Describe("The agent says plainly", func() {
 	ours := []string{infrav1.HostsGroup, infrav1.EnrolmentGroup(infrav1.EnrolmentID([]byte("key")))}
 
 	It("that the credential of an earlier provider's agent will not do", func(ctx context.Context) {
-		hold([]string{"byoh:hosts"}, time.Now())
+		writeCredential([]string{"byoh:hosts"}, time.Now())
 		Expect(request.Credential(ctx, host, "a")).Error().To(MatchError(ContainSubstring("is from another BYOH provider, so --bootstrap-kubeconfig is needed")))
 	})
 
 	It("that the host has been renamed", func(ctx context.Context) {
-		hold(ours, time.Now())
+		writeCredential(ours, time.Now())
 		Expect(request.Credential(ctx, host, "b")).Error().To(MatchError(HavePrefix("this host enrolled as a and is now named b")))
 	})
 
 	It("that it turns to its bootstrap file because its certificate has expired", func(ctx context.Context) {
-		hold(ours, time.Now().Add(-2*time.Hour))
+		writeCredential(ours, time.Now().Add(-2*time.Hour))
 		withFile := request
 		withFile.BootstrapKubeconfig = host.Path("/missing")
 		Expect(withFile.Credential(ctx, host, "a")).Error().To(MatchError(MatchRegexp("enrolling, since the certificate in .* has expired: .*/missing")))

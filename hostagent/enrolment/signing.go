@@ -18,8 +18,8 @@ import (
 // approvalTimeout leaves time for a person to approve. The API server drops an approved request after as long.
 const approvalTimeout = time.Hour
 
-// obtain submits a request and waits for its certificate. Client-go's own way to wait takes a whole clientset.
-func obtain(ctx context.Context, bootstrap *rest.Config, request *certificatesv1.CertificateSigningRequest) ([]byte, error) {
+// requestCertificate creates a CSR and waits for its certificate. Client-go's csr package would link in the whole clientset.
+func requestCertificate(ctx context.Context, bootstrap *rest.Config, request *certificatesv1.CertificateSigningRequest) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, approvalTimeout)
 	defer cancel()
 	requests, err := kube.SigningRequests(bootstrap)

@@ -14,7 +14,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/accelerator"
 )
 
-// maxModels is as many as a ByoHost takes.
+// maxModels is the ByoHost schema's limit on status.accelerators.models.
 const maxModels = 16
 
 // Accelerators finds the host's cards. It needs no driver.
@@ -53,8 +53,8 @@ func isVirtual(folder string) bool {
 	return err == nil
 }
 
-// hasFallenOff asks the card itself. The kernel keeps the folder of one that no longer answers, and every read of
-// its configuration space then gives all ones. A card that sleeps is left to sleep.
+// hasFallenOff reports whether a card has fallen off the PCI bus. The kernel keeps its folder, but its configuration
+// space reads as all ones. A suspended card is not read, since that would wake it.
 func hasFallenOff(folder string) bool {
 	if read(filepath.Join(folder, "power/runtime_status")) == "suspended" {
 		return false

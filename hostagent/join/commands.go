@@ -22,6 +22,8 @@ const (
 	stateFile   = preludeFile + ".state"
 )
 
+// prelude carries shell state from one command to the next, through stateFile.
+//
 //go:embed runcmd.sh
 var prelude []byte
 
@@ -30,7 +32,7 @@ var withoutProxy = []string{"HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=", "http_pr
 
 var errInterrupted = errors.New("the agent was stopped before kubeadm had finished")
 
-// commands are those of a claim's bootstrap data.
+// commands runs the runcmd of a claim's bootstrap data, and keeps its progress in the journal.
 type commands struct {
 	sys    system.System
 	host   *infrav1.ByoHost
@@ -38,7 +40,7 @@ type commands struct {
 	record *journal.Journal
 }
 
-// run runs those that are left. Their text is not quoted in an error, as it may hold a secret.
+// run runs the commands that are left. An error never quotes one, as it may hold a secret.
 func (c commands) run(ctx context.Context) error {
 	progress := c.record.Commands
 	for progress.Done < len(c.plan.Commands) {
@@ -46,15 +48,15 @@ func (c commands) run(ctx context.Context) error {
 		position := fmt.Sprintf("command %d of %d", progress.Done+1, len(c.plan.Commands))
 		switch {
 		case err != nil && progress.Bootstrapped && !errors.Is(ctx.Err(), context.Canceled):
-			// The Node may hold pods or a vote in etcd by now, so this is reported and the join stands.
+			// The Node may run pods or be an etcd member by now, so report the failure and do not undo the join.
 			klog.FromContext(ctx).Error(err, "A command after kubeadm failed", "runcmd", position)
 			c.record.Skipped = append(c.record.Skipped, "runcmd after "+position+", which failed")
 			return nil
 		case err != nil:
-			return errors.Join(fmt.Errorf("%s in runcmd: %w", position, err), c.followDisks())
+			return errors.Join(fmt.Errorf("%s in runcmd: %w", position, err), c.recordDataDisks())
 		}
 		progress.Bootstrapped = progress.Bootstrapped || system.Exists(c.sys, SentinelFile)
-		if err := c.followDisks(); err != nil {
+		if err := c.recordDataDisks(); err != nil {
 			return err
 		}
 		progress.Done++
@@ -68,11 +70,12 @@ func (c commands) run(ctx context.Context) error {
 	return nil
 }
 
-// resume goes on after kubeadm, but never runs it twice: half a join can only be undone.
+// resume continues an interrupted run if kubeadm had finished. Otherwise it fails, since kubeadm cannot be run over
+// half a join.
 func (c commands) resume(ctx context.Context) error {
 	if progress := c.record.Commands; !progress.Bootstrapped {
 		if !system.Exists(c.sys, SentinelFile) {
-			return errors.Join(errInterrupted, c.followDisks())
+			return errors.Join(errInterrupted, c.recordDataDisks())
 		}
 		progress.Done++
 		progress.Bootstrapped = true
@@ -80,19 +83,20 @@ func (c commands) resume(ctx context.Context) error {
 	return c.run(ctx)
 }
 
-func (c commands) atKubeadm() bool {
+func (c commands) nextIsKubeadm() bool {
 	done := c.record.Commands.Done
 	return done < len(c.plan.Commands) && kubeadmCommand.MatchString(strings.Join(c.plan.Commands[done], " "))
 }
 
 func (c commands) runNext(ctx context.Context) error {
 	command := system.Command{Args: c.plan.Commands[c.record.Commands.Done], Env: []string{"BASH_ENV=" + preludeFile}, DiscardOutput: true}
+	// A command in list form gets a shell only if an earlier command has left shell state for it to inherit.
 	if command.Args[0] != "/bin/bash" && c.record.Commands.Done > 0 && c.hasState() {
 		command.Args = append([]string{"/bin/bash", "-c", `exec "$@"`, "bash"}, command.Args...)
 	} else if command.Args[0] != "/bin/bash" {
 		command.Env = nil
 	}
-	if !c.atKubeadm() {
+	if !c.nextIsKubeadm() {
 		_, err := c.sys.Run(ctx, command)
 		return err
 	}
@@ -111,11 +115,11 @@ func (c commands) hasState() bool {
 	return state != nil && state.Size() > 0
 }
 
-// flushForEtcd gets what kubeadm has written onto the disk as soon as etcd is to start, and again when the function
-// that it returns is called. A member that a power cut left without its manifest and keys could never vote again.
+// flushForEtcd syncs kubeadm's files to the disk as soon as etcd's manifest appears, and again when finish is called.
+// An etcd member that lost its manifest and keys in a power cut could never vote again.
 func (c commands) flushForEtcd(ctx context.Context) (finish func()) {
 	manifest, done := c.sys.Path("/etc/kubernetes/manifests/etcd.yaml"), make(chan struct{})
-	// It lessens a risk, and is no condition of a join.
+	// The sync is best effort, so its failure does not fail the join.
 	flush := func() { _, _ = system.Run(ctx, c.sys, "sync", "--file-system", "/etc/kubernetes", "/var/lib/kubelet") }
 	watching, stop := context.WithCancel(ctx)
 	go func() {
@@ -135,10 +139,10 @@ func (c commands) flushForEtcd(ctx context.Context) (finish func()) {
 	}
 }
 
-// followDisks notes the data disks that the command in progress has mounted or linked at the Node's folders, with all
-// that is on them, before kubeadm adds to that.
-func (c commands) followDisks() error {
-	if c.record.Commands.Bootstrapped || c.atKubeadm() {
+// recordDataDisks records each of the Node's folders again if the last command mounted or linked a disk there, so that a
+// release keeps what was already on that disk. It does nothing from kubeadm on, whose files a release must remove.
+func (c commands) recordDataDisks() error {
+	if c.record.Commands.Bootstrapped || c.nextIsKubeadm() {
 		return nil
 	}
 	if err := c.record.RecordMovedTrees(c.sys); err != nil {

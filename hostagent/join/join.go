@@ -26,7 +26,7 @@ func Begin(sys system.System, claimID string) (*journal.Journal, error) {
 // Run joins the host, or finishes a join that was cut short. If it fails once the journal has Commands,
 // the host must be released before it is run again.
 func Run(ctx context.Context, sys system.System, host *infrav1.ByoHost, secret map[string][]byte, record *journal.Journal) error {
-	in, err := survey(sys, host, secret)
+	in, err := gatherInput(sys, host, secret)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func Run(ctx context.Context, sys system.System, host *infrav1.ByoHost, secret m
 		if err := findings.Errors(host).Err(); err != nil {
 			return err
 		}
-		if err := remember(ctx, sys, plan, string(secret[infrav1.JoinEndpointKey]), record); err != nil {
+		if err := recordOriginalState(ctx, sys, plan, string(secret[infrav1.JoinEndpointKey]), record); err != nil {
 			return fmt.Errorf("recording the host as it is: %w", err)
 		}
 	}
@@ -62,8 +62,8 @@ func Run(ctx context.Context, sys system.System, host *infrav1.ByoHost, secret m
 	return record.Advance(sys, infrav1.ClaimJoined)
 }
 
-// remember stores all that a release needs, before anything is changed.
-func remember(ctx context.Context, sys system.System, plan Plan, endpoint string, record *journal.Journal) error {
+// recordOriginalState stores all that a release needs, before anything is changed.
+func recordOriginalState(ctx context.Context, sys system.System, plan Plan, endpoint string, record *journal.Journal) error {
 	record.RuntimeEndpoint, record.Skipped = plan.RuntimeEndpoint, plan.Skipped
 	for _, name := range plan.Units {
 		unit, err := sys.Unit(ctx, name)

@@ -32,8 +32,8 @@ func TestJoin(t *testing.T) {
 
 var errCrash = errors.New("the agent is killed")
 
-// fragile is a host on which the agent dies at a chosen call. Every file that it touches takes a call to Path.
-type fragile struct {
+// crashingHost is a host on which the agent dies at a chosen call. Every file that it touches takes a call to Path.
+type crashingHost struct {
 	*simhost.Host
 
 	callsLeft int
@@ -41,34 +41,34 @@ type fragile struct {
 	mounts    []string
 }
 
-func (f *fragile) step() {
-	if f.callsLeft--; f.callsLeft == 0 {
+func (h *crashingHost) step() {
+	if h.callsLeft--; h.callsLeft == 0 {
 		panic(errCrash)
 	}
 }
 
-func (f *fragile) Path(path string) string {
-	f.step()
-	return f.Host.Path(path)
+func (h *crashingHost) Path(path string) string {
+	h.step()
+	return h.Host.Path(path)
 }
 
-func (f *fragile) RestartUnit(_ context.Context, name string) error {
-	f.step()
-	f.started = append(f.started, name)
-	return f.WriteFile("/var/lib/kubelet/pki/kubelet-client-current.pem", "key")
+func (h *crashingHost) RestartUnit(_ context.Context, name string) error {
+	h.step()
+	h.started = append(h.started, name)
+	return h.WriteFile("/var/lib/kubelet/pki/kubelet-client-current.pem", "key")
 }
 
-func (f *fragile) MountPoints(folder string) ([]string, error) {
-	return slices.DeleteFunc(slices.Clone(f.mounts), func(mount string) bool { return !strings.HasPrefix(mount+"/", folder+"/") }), nil
+func (h *crashingHost) MountPoints(folder string) ([]string, error) {
+	return slices.DeleteFunc(slices.Clone(h.mounts), func(mount string) bool { return !strings.HasPrefix(mount+"/", folder+"/") }), nil
 }
 
-func (f *fragile) Unmount(string) error { return errors.New("device or resource busy") }
+func (h *crashingHost) Unmount(string) error { return errors.New("device or resource busy") }
 
 // survives reports whether work ended before the crash.
-func (f *fragile) survives(calls int, work func() error) (survived bool) {
-	f.callsLeft = calls
+func (h *crashingHost) survives(calls int, work func() error) (survived bool) {
+	h.callsLeft = calls
 	defer func() {
-		f.callsLeft = -1
+		h.callsLeft = -1
 		if crash := recover(); crash != nil && crash != errCrash { //nolint:errorlint // It is the very value.
 			panic(crash)
 		}
@@ -92,14 +92,14 @@ runcmd: [before, kubeadm, after]
 
 var _ = Describe("A join and its release", func() {
 	var (
-		sys    *fragile
+		sys    *crashingHost
 		host   *infrav1.ByoHost
 		secret map[string][]byte
 		ran    []string
 		before map[string]string
 	)
 	fresh := func(mode infrav1.JoinMode) {
-		sys, ran = &fragile{Host: must(simhost.New(GinkgoT().TempDir(), simhost.Options{Name: "a"})), callsLeft: -1}, nil
+		sys, ran = &crashingHost{Host: must(simhost.New(GinkgoT().TempDir(), simhost.Options{Name: "a"})), callsLeft: -1}, nil
 		host = &infrav1.ByoHost{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
 		host.SetClaim(infrav1.HostClaim{ID: "1"}, mode)
 		secret = map[string][]byte{
@@ -119,14 +119,14 @@ var _ = Describe("A join and its release", func() {
 		})).To(Succeed())
 		before = must(sys.Files())
 	}
-	leave := func(ctx context.Context) error {
+	runRelease := func(ctx context.Context) error {
 		record, err := journal.Load(sys)
 		if record == nil {
 			return err
 		}
 		return release.Run(ctx, sys, record, func(context.Context) error { return nil })
 	}
-	enter := func(ctx context.Context) error {
+	runJoin := func(ctx context.Context) error {
 		record := must(journal.Load(sys))
 		if record == nil {
 			record = must(join.Begin(sys, "1"))
@@ -142,30 +142,30 @@ var _ = Describe("A join and its release", func() {
 	DescribeTable("can be finished or undone after a crash at any step", func(ctx context.Context, mode infrav1.JoinMode) {
 		for step, survived := 1, false; !survived; step++ {
 			fresh(mode)
-			sys.survives(step, func() error { return enter(ctx) })
-			Expect(leave(ctx)).To(Succeed())
+			sys.survives(step, func() error { return runJoin(ctx) })
+			Expect(runRelease(ctx)).To(Succeed())
 			expectClean(ctx, step)
 
 			fresh(mode)
-			survived = sys.survives(step, func() error { return enter(ctx) })
-			if !survived && enter(ctx) != nil {
+			survived = sys.survives(step, func() error { return runJoin(ctx) })
+			if !survived && runJoin(ctx) != nil {
 				Expect(ran).NotTo(ContainElement("kubeadm"), "a finished kubeadm is never undone")
-				Expect(errors.Join(leave(ctx), enter(ctx))).To(Succeed())
+				Expect(errors.Join(runRelease(ctx), runJoin(ctx))).To(Succeed())
 			}
 			Expect(journal.Load(sys)).To(HaveField("Phase", infrav1.ClaimJoined))
 			if mode == infrav1.JoinModeKubeadm {
 				Expect(slices.Compact(ran)).To(HaveExactElements("before", "kubeadm", "after"))
 				Expect(must(sys.Files())["/etc/hosts"]).To(HaveSuffix("replaces it\nadded\n"))
 			}
-			survived = sys.survives(step, func() error { return leave(ctx) }) && survived
-			Expect(leave(ctx)).To(Succeed())
+			survived = sys.survives(step, func() error { return runRelease(ctx) }) && survived
+			Expect(runRelease(ctx)).To(Succeed())
 			expectClean(ctx, step)
 		}
 	}, Entry("with a token", infrav1.JoinModeTLSBootstrap), Entry("with kubeadm", infrav1.JoinModeKubeadm))
 
 	It("replaces a file whole and with its final mode, and leaves the trust store alone", func(ctx context.Context) {
 		fresh(infrav1.JoinModeTLSBootstrap)
-		Expect(enter(ctx)).To(Succeed())
+		Expect(runJoin(ctx)).To(Succeed())
 		Expect(sys.Files()).To(And(
 			HaveKeyWithValue("/etc/kubernetes/bootstrap-kubeconfig", "-rw------- token"),
 			HaveKeyWithValue("/etc/ssl/certs/ca-certificates.crt", before["/etc/ssl/certs/ca-certificates.crt"])))
@@ -175,7 +175,7 @@ var _ = Describe("A join and its release", func() {
 		fresh(infrav1.JoinModeTLSBootstrap)
 		host.Spec.Claim.NodeLabels = map[string]string{"a": "", "node-role.kubernetes.io/gpu": "", "node.kubernetes.io/b": "c", "x.cluster.x-k8s.io/d": "e"}
 		host.Spec.Claim.NodeTaints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
-		Expect(enter(ctx)).To(Succeed())
+		Expect(runJoin(ctx)).To(Succeed())
 		Expect(must(sys.Files())[join.KubeletDropIn]).To(And(
 			ContainSubstring(" --register-with-taints=gpu:NoSchedule "),
 			ContainSubstring(" --provider-id=byoh://a --node-labels=a=,node.kubernetes.io/b=c,x.cluster.x-k8s.io/d=e\n")))
@@ -184,7 +184,7 @@ var _ = Describe("A join and its release", func() {
 	DescribeTable("refuses a label that systemd would read as more", func(ctx context.Context, value string) {
 		fresh(infrav1.JoinModeTLSBootstrap)
 		host.Spec.Claim.NodeLabels = map[string]string{"a": value}
-		Expect(enter(ctx)).To(MatchError(ContainSubstring(`label "a"=`)))
+		Expect(runJoin(ctx)).To(MatchError(ContainSubstring(`label "a"=`)))
 		Expect(sys.started).To(BeEmpty())
 	}, Entry(nil, "b\nExecStartPre=/bin/reboot"), Entry(nil, "b --anonymous-auth"), Entry(nil, "%h"), Entry(nil, "$HOME"))
 
@@ -192,32 +192,32 @@ var _ = Describe("A join and its release", func() {
 		fresh(infrav1.JoinModeKubeadm)
 		secret[infrav1.JoinCloudConfigKey] = []byte("runcmd: [before]")
 		Expect(sys.WriteFile(join.SentinelFile, "from an earlier join")).To(Succeed())
-		Expect(enter(ctx)).To(MatchError(ContainSubstring("none wrote " + join.SentinelFile)))
+		Expect(runJoin(ctx)).To(MatchError(ContainSubstring("none wrote " + join.SentinelFile)))
 	})
 
 	It("deletes nothing through a mount or a link, and is not done while a volume is mounted", func(ctx context.Context) {
 		fresh(infrav1.JoinModeTLSBootstrap)
-		Expect(enter(ctx)).To(Succeed())
+		Expect(runJoin(ctx)).To(Succeed())
 		const volume = "/var/lib/kubelet/pods/a/volumes/data"
 		Expect(sys.WriteFile(volume+"/file", "precious")).To(Succeed())
 		Expect(os.Symlink(sys.Path("/etc/ssl"), sys.Path("/var/lib/kubelet/link"))).To(Succeed())
 		sys.mounts = []string{must(filepath.EvalSymlinks(sys.Path(volume)))}
 
-		Expect(leave(ctx)).To(MatchError(ContainSubstring("data is still mounted")))
+		Expect(runRelease(ctx)).To(MatchError(ContainSubstring("data is still mounted")))
 		Expect(sys.Files()).To(And(HaveKey(volume+"/file"), HaveKey(journal.File)))
 		sys.mounts = nil
-		Expect(leave(ctx)).To(Succeed())
+		Expect(runRelease(ctx)).To(Succeed())
 		expectClean(ctx, 0)
 	})
 
 	It("ends although its last step has stopped the runtime and failed", func(ctx context.Context) {
 		fresh(infrav1.JoinModeTLSBootstrap)
-		Expect(enter(ctx)).To(Succeed())
+		Expect(runJoin(ctx)).To(Succeed())
 		Expect(release.Run(ctx, sys, must(journal.Load(sys)), func(context.Context) error {
 			sys.BreakRuntime(errors.New("connection refused"))
 			return errors.New("the script failed")
 		})).To(MatchError("undoing the installation: the script failed"))
-		Expect(leave(ctx)).To(Succeed())
+		Expect(runRelease(ctx)).To(Succeed())
 		expectClean(ctx, 0)
 	})
 

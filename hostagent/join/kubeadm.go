@@ -44,7 +44,7 @@ func planKubeadm(in Input) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	// The commands' shell state may hold secrets, so its file is made with its mode.
+	// The shell state may hold secrets, so create its file with mode 0600 before bash writes to it.
 	shell := []File{{Path: preludeFile, Content: prelude, Mode: 0o600}, {Path: stateFile, Mode: 0o600}}
 	plan := Plan{
 		Programs:        []string{"kubelet", "kubeadm"},
@@ -61,7 +61,8 @@ func planKubeadm(in Input) (Plan, error) {
 			plan.RuntimeEndpoint = "unix://" + string(match[1])
 		}
 	}
-	// Kubelet's settings are in the cluster, out of sight. They are taken to be kubeadm's unless the data speaks of them.
+	// The kubelet configuration is in the cluster, where the agent cannot read it. Assume kubeadm's defaults unless the
+	// bootstrap data mentions cgroup settings.
 	if !anyFile(config, ownCgroups) {
 		plan.CgroupDriver, plan.RefusesCgroupV1 = "systemd", true
 	}
@@ -71,8 +72,8 @@ func planKubeadm(in Input) (Plan, error) {
 	return plan, nil
 }
 
-// needsForwarding is true only where the refusal is certain. Kubeadm checks forwarding if its endpoint is
-// an IPv4 address, but it can be told to go on, and any command before it may turn forwarding on.
+// needsForwarding is true only if kubeadm is certain to refuse a host without IP forwarding. Kubeadm checks that if its
+// endpoint is an IPv4 address, but the check can be skipped, and any command before it may turn forwarding on.
 func needsForwarding(config cloudinit.Config) bool {
 	first := strings.Join(config.Commands[0], " ")
 	return kubeadmCommand.MatchString(first) && anyFile(config, ipv4Endpoint) && !ignoredChecks.MatchString(first) && !anyFile(config, ignoredChecks)

@@ -14,7 +14,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 )
 
-// Where a joined host has kubelet's things.
+// Kubelet's unit and files on a joined host.
 const (
 	KubeletUnit       = "kubelet.service"
 	KubeletDropIn     = "/etc/systemd/system/kubelet.service.d/99-fromzero.conf"
@@ -33,8 +33,9 @@ After=network-online.target containerd.service
 WantedBy=multi-user.target
 `
 
-// service is also a drop-in, since a kubelet package's own drop-in would override a command in the unit.
-const service = `[Unit]
+// serviceTemplate is part of kube-proxy's unit. For kubelet it is a drop-in, since the drop-in of a kubelet package would
+// override an ExecStart in the unit.
+const serviceTemplate = `[Unit]
 StartLimitIntervalSec=0
 
 [Service]
@@ -61,7 +62,7 @@ func kubeletFiles(in Input, settings string, flags ...string) ([]File, error) {
 		flags,
 		[]string{"--hostname-override=" + in.HostName, "--provider-id=" + infrav1.ProviderID(in.HostName), "--node-labels=" + strings.Join(labels, ",")},
 	)
-	files := []File{{Path: KubeletDropIn, Content: fmt.Appendf(nil, service, settings, strings.Join(command, " ")), Mode: 0o644}}
+	files := []File{{Path: KubeletDropIn, Content: fmt.Appendf(nil, serviceTemplate, settings, strings.Join(command, " ")), Mode: 0o644}}
 	if in.NeedsUnit {
 		files = append(files, File{Path: kubeletUnitFile, Content: fmt.Appendf(nil, baseUnit, "Kubernetes node agent"), Mode: 0o644})
 	}

@@ -25,7 +25,7 @@ type Input struct {
 	// Secret is the data of the claim's join Secret.
 	Secret map[string][]byte
 
-	// Programs holds the path of each of Kubernetes' programs that the host has.
+	// Programs holds the paths of kubelet and kube-proxy, by name. A path is empty if the host lacks the program.
 	Programs map[string]string
 	// NeedsUnit says that the host has no kubelet unit of its own.
 	NeedsUnit        bool
@@ -34,7 +34,7 @@ type Input struct {
 	RuntimeEndpoint string
 	// HasEtcdData says that /var/lib/etcd is in use, and so is not the Node's to clear.
 	HasEtcdData bool
-	// Has reports whether the host has a file or socket that the cluster names. Without it, the host has each.
+	// Has reports whether the host has a file or socket that the cluster names. If it is nil, every path is taken to exist.
 	Has func(path string) bool
 }
 

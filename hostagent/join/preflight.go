@@ -60,7 +60,7 @@ func (f Findings) Err() error {
 }
 
 // Check says what would keep an idle host from joining a cluster that has the usual settings. It changes nothing.
-// A host that installs is not asked for what an installer brings.
+// If installs is true, it skips the checks for what the installer will provide.
 func Check(ctx context.Context, sys system.System, installs bool) Findings {
 	var findings Findings
 	if file, member := Member(sys); member {
@@ -157,7 +157,7 @@ func hasCgroupV2(sys system.System) bool {
 }
 
 func forwardingIsOff(sys system.System) bool {
-	value, _ := os.ReadFile(sys.Path("/proc/sys/net/ipv4/ip_forward")) // Kubeadm has the last word.
+	value, _ := os.ReadFile(sys.Path("/proc/sys/net/ipv4/ip_forward")) // If it cannot be read, kubeadm still checks it.
 	return bytes.HasPrefix(value, []byte("0"))
 }
 

@@ -79,7 +79,7 @@ func (p *Plan) addKubeProxy(in Input) {
 	if len(kubeconfig) == 0 || optional && program == "" {
 		return
 	}
-	unit := fmt.Appendf(nil, baseUnit+"\n"+service, "Kubernetes network proxy", "",
+	unit := fmt.Appendf(nil, baseUnit+"\n"+serviceTemplate, "Kubernetes network proxy", "",
 		program+" --config="+proxyConfigFile+" --hostname-override="+in.HostName)
 	p.Programs = append(p.Programs, "kube-proxy")
 	p.Units = append(p.Units, ProxyUnit)

@@ -52,7 +52,7 @@ type Journal struct {
 // Commands is how far the commands of the bootstrap data have come.
 type Commands struct {
 	Done int `json:"done"`
-	// Bootstrapped is true once kubeadm has succeeded. Its own sign of that is lost at a reboot.
+	// Bootstrapped is true once kubeadm has succeeded. The sentinel file that shows this is in /run, and is lost at a reboot.
 	Bootstrapped bool `json:"bootstrapped,omitempty"`
 }
 
@@ -95,7 +95,8 @@ type Tree struct {
 	Path string `json:"path"`
 	// Entries are the paths that were in it, relative to it. "." is there if the folder was.
 	Entries []string `json:"entries,omitempty"`
-	// Storage says in words whether it was a link or a mount. It is empty if that was not recorded.
+	// Storage is a phrase such as "a mount" or "a plain folder". It is compared at release, so the wording is part of the
+	// file format. It is empty if it was not recorded.
 	Storage string `json:"storage,omitempty"`
 }
 

@@ -62,20 +62,20 @@ func (t *table) clusterChains() []string {
 
 // removal returns the input for iptables-restore that removes the cluster's chains and the jumps to them.
 func (t *table) removal(kept []string) string {
-	doomed := sets.New(t.clusterChains()...).Delete(kept...)
-	if doomed.Len() == 0 {
+	remove := sets.New(t.clusterChains()...).Delete(kept...)
+	if remove.Len() == 0 {
 		return ""
 	}
 	var script strings.Builder
 	fmt.Fprintf(&script, "*%s\n", t.name)
 	for _, rule := range t.rules {
 		chain, _, _ := strings.Cut(rule, " ")
-		if target := jump.FindStringSubmatch(rule); target != nil && doomed.Has(target[1]) && !doomed.Has(chain) {
+		if target := jump.FindStringSubmatch(rule); target != nil && remove.Has(target[1]) && !remove.Has(chain) {
 			fmt.Fprintf(&script, "-D %s\n", rule)
 		}
 	}
 	for _, verb := range []string{"-F", "-X"} {
-		for _, chain := range sets.List(doomed) {
+		for _, chain := range sets.List(remove) {
 			fmt.Fprintf(&script, "%s %s\n", verb, chain)
 		}
 	}

@@ -77,7 +77,7 @@ func restoreLinks(ctx context.Context, sys system.System, before journal.Network
 			commands = append(commands, []string{"ip", "address", "flush", "dev", name}, []string{"ip", "link", "set", name, "down"})
 		default:
 			for _, address := range virtual {
-				if i := slices.IndexFunc(link.IPAddrs, isAddress(address)); i >= 0 && hasAnother(links, address) {
+				if i := slices.IndexFunc(link.IPAddrs, isAddress(address)); i >= 0 && hasOtherAddress(links, address) {
 					commands = append(commands, []string{"ip", "address", "delete", link.IPAddrs[i], "dev", name})
 				}
 			}
@@ -107,13 +107,13 @@ func virtualIPs(ctx context.Context, sys system.System, before journal.Network) 
 	return sets.List(addresses)
 }
 
-// hasAnother keeps a host from losing its only address, as it would if DHCP had given it the endpoint's.
-func hasAnother(links []infrav1.NetworkStatus, address string) bool {
-	doomed, _ := netip.ParseAddr(address)
+// hasOtherAddress keeps a host from losing its only address, as it would if DHCP had given it the endpoint's.
+func hasOtherAddress(links []infrav1.NetworkStatus, address string) bool {
+	removed, _ := netip.ParseAddr(address)
 	return slices.ContainsFunc(links, func(link infrav1.NetworkStatus) bool {
 		return !clusterLink.MatchString(link.NetworkInterfaceName) && slices.ContainsFunc(link.IPAddrs, func(cidr string) bool {
 			other, err := netip.ParsePrefix(cidr)
-			return err == nil && other.Addr() != doomed && other.Addr().Is4() == doomed.Is4() && other.Addr().IsGlobalUnicast()
+			return err == nil && other.Addr() != removed && other.Addr().Is4() == removed.Is4() && other.Addr().IsGlobalUnicast()
 		})
 	})
 }

@@ -31,8 +31,8 @@ var ErrEtcdMember = errors.New("this host may be a member of etcd, whose quorum 
 
 var etcdFlag = regexp.MustCompile(`(?m)^\s*- --([a-z-]+)=(\S+)`)
 
-// leaveEtcd is for a control plane's join that was cut short. KubeadmControlPlane removes the member of one that
-// finished. It runs while kubelet does, since a cluster of two needs this member's vote to remove it.
+// leaveEtcd removes this host's etcd member after an interrupted control plane join. After a finished one,
+// KubeadmControlPlane does that. It runs before kubelet is stopped, since a cluster of two needs this member's vote.
 func leaveEtcd(ctx context.Context, sys system.System, record *journal.Journal) error {
 	if record.Commands == nil || record.Commands.Bootstrapped {
 		return nil
@@ -51,7 +51,7 @@ func leaveEtcd(ctx context.Context, sys system.System, record *journal.Journal) 
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrEtcdMember, err)
 	}
-	// Without it, a release that is run again does not ask the cluster again.
+	// Remove the manifest, so that a retried release skips this step.
 	return system.Remove(sys, etcdManifest)
 }
 

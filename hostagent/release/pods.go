@@ -36,7 +36,7 @@ const (
 	callTimeout = 15 * time.Second
 )
 
-// bypassNetwork sorts before any other CNI configuration, and has nothing to delete.
+// bypassNetwork is a CNI configuration whose DEL always succeeds. Its file sorts first, so the runtime prefers it.
 const (
 	bypassName    = "00-0-fromzero-release.conflist"
 	bypassNetwork = `{"cniVersion": "0.3.1", "name": "fromzero-release", "plugins": [{"type": "loopback"}]}`
@@ -52,7 +52,8 @@ func removePods(ctx context.Context, sys system.System, record *journal.Journal)
 		if err != nil {
 			return err
 		}
-		// Each round leaves running what the one before it depends on: storage drivers, and then the network's agents.
+		// Stop in three rounds, so that CSI drivers and CNI agents outlive the pods that need them: pods with volumes,
+		// then pods on the pod network, then the rest.
 		volumes, err := volumeMounts(sys, record)
 		if err != nil {
 			return err
@@ -84,8 +85,8 @@ func removePods(ctx context.Context, sys system.System, record *journal.Journal)
 	return record.Advance(sys, infrav1.ClaimReleasing)
 }
 
-// removeSandboxes goes round a CNI plugin that has failed. Containerd keeps a sandbox until the delete of whichever
-// network it has now succeeds, and a plugin that needs the API server may never succeed again.
+// removeSandboxes removes the pods, through bypassNetwork if their CNI plugin has failed. Containerd keeps a sandbox until
+// the DEL of its current CNI configuration succeeds, and a plugin that needs the API server may never succeed again.
 func removeSandboxes(ctx context.Context, sys system.System, endpoint string, networkErr error) error {
 	bypass := path.Join(cmp.Or(system.ReadRuntimeSettings(ctx, sys, endpoint).NetworkFolder, "/etc/cni/net.d"), bypassName)
 	if networkErr == nil {
@@ -123,7 +124,7 @@ func listPods(ctx context.Context, runtime criv1.RuntimeServiceClient) (pods, er
 	list, err := runtime.ListPodSandbox(ctx, &criv1.ListPodSandboxRequest{})
 	all := make(pods, len(list.GetItems()))
 	for i, sandbox := range list.GetItems() {
-		// A pod that does not say is stopped with those on the pod network, which is only a little early.
+		// A pod whose status cannot be read counts as on the pod network, which only stops it one round early.
 		status, _ := runtime.PodSandboxStatus(ctx, &criv1.PodSandboxStatusRequest{PodSandboxId: sandbox.GetId()})
 		all[i] = pod{sandbox, runtime, status.GetStatus().GetLinux().GetNamespaces().GetOptions().GetNetwork() == criv1.NamespaceMode_NODE}
 	}

@@ -21,15 +21,15 @@ func pruneTrees(_ context.Context, sys system.System, record *journal.Journal) e
 		if err := restoreRenamed(sys, tree); err != nil {
 			return err
 		}
-		if err := eachNew(sys, tree, func(path string) error { return removeUnmounted(sys, path) }); err != nil {
+		if err := walkNewPaths(sys, tree, func(path string) error { return removeUnmounted(sys, path) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// eachNew visits the topmost paths of a tree that were not there before the claim.
-func eachNew(sys system.System, tree journal.Tree, visit func(path string) error) error {
+// walkNewPaths visits the topmost paths of a tree that were not there before the claim.
+func walkNewPaths(sys system.System, tree journal.Tree, visit func(path string) error) error {
 	if err := tree.CheckStorage(sys); err != nil {
 		return err
 	}
@@ -42,11 +42,11 @@ func eachNew(sys system.System, tree journal.Tree, visit func(path string) error
 	})
 }
 
-// restoreRenamed gives back its name to each file that has been set aside under a longer one, as Cilium does with
-// other networks' configuration. It would otherwise be taken for new.
+// restoreRenamed renames back each file that has been given an extra extension, as Cilium does to disable other CNI
+// configurations. It would otherwise be deleted as new.
 func restoreRenamed(sys system.System, tree journal.Tree) error {
 	kept := sets.New(tree.Entries...)
-	return eachNew(sys, tree, func(file string) error {
+	return walkNewPaths(sys, tree, func(file string) error {
 		top, _ := filepath.EvalSymlinks(sys.Path(tree.Path))
 		original := strings.TrimSuffix(file, filepath.Ext(file))
 		relative, _ := filepath.Rel(top, original)

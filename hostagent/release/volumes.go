@@ -27,7 +27,7 @@ func volumeMounts(sys system.System, record *journal.Journal) (found volumes, er
 	if i < 0 {
 		return nil, nil
 	}
-	err = eachNew(sys, record.Trees[i], func(path string) error {
+	err = walkNewPaths(sys, record.Trees[i], func(path string) error {
 		mounts, err := sys.MountPoints(path)
 		found = append(found, slices.DeleteFunc(mounts, inMemory.MatchString)...)
 		return err

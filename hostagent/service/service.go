@@ -14,7 +14,8 @@ import (
 // Unit is the service's name.
 const Unit = "byoh-hostagent.service"
 
-// ExitMisconfigured is the status of an agent that starting again would not help. The unit has it too.
+// ExitMisconfigured is the exit status for an error that a restart would not correct. It must match
+// RestartPreventExitStatus in the unit.
 const ExitMisconfigured = 78
 
 // Program is where the service has its binary.

@@ -44,7 +44,8 @@ func Settings(sys system.System) (args, environment []string, err error) {
 	return args, environment, nil
 }
 
-// unquote reads the words that render writes, and plain ones. Each of the special characters stands doubled for itself.
+// unquote splits a unit's line into words, quoted as render does or plain. A character in special must be doubled, which
+// is systemd's escape for it.
 func unquote(line, special string) (words []string, err error) {
 	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
 		word := strings.Fields(line)[0]

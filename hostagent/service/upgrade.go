@@ -14,10 +14,10 @@ import (
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
-// What an upgrade has on the host while it lasts.
+// The unit and files that exist only during an upgrade.
 const (
-	// RollbackUnit puts the previous program back unless the new one removes that in time. It is a unit of its own and
-	// starts at each boot, so neither a crash of the new agent nor a power cut defeats it.
+	// RollbackUnit restores PreviousProgram unless the new agent removes that file in time. It is a separate unit and starts
+	// at each boot, so it survives a crash of the new agent and a power cut.
 	RollbackUnit    = "byoh-hostagent-rollback.service"
 	PreviousProgram = Program + ".previous"
 	NextProgram     = Program + ".next"
@@ -39,7 +39,7 @@ WantedBy=multi-user.target
 `
 )
 
-// Runs reports whether the service's program has a checksum.
+// Runs reports whether the service's binary on the disk has this SHA-256 checksum.
 func Runs(sys system.System, checksum string) bool {
 	content, err := os.ReadFile(sys.Path(Program))
 	return err == nil && sum(content) == checksum
@@ -92,7 +92,7 @@ func download(ctx context.Context, address string) ([]byte, error) {
 	return content, err
 }
 
-// Switch restarts the service with the program that was fetched, once the way back is in place.
+// Switch backs up the current binary, starts RollbackUnit, and restarts the service with the binary that was fetched.
 func Switch(ctx context.Context, sys system.System, rollbackSeconds int32) error {
 	current, err := os.ReadFile(sys.Path(Program))
 	if err != nil {

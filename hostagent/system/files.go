@@ -18,7 +18,7 @@ func WriteFile(sys System, path string, content []byte, mode fs.FileMode) error 
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return err
 	}
-	if err := removeDrafts(path); err != nil {
+	if err := removeTempFiles(path); err != nil {
 		return err
 	}
 	// Not renameio.WriteFile, which would keep the mode of a file that is there.
@@ -40,27 +40,27 @@ func WriteFile(sys System, path string, content []byte, mode fs.FileMode) error 
 	return errors.Join(handle.Sync(), handle.Close())
 }
 
-// RemoveWritten removes a file that WriteFile may have been making when the power failed.
+// RemoveWritten removes a file, and any temporary files that an interrupted WriteFile left for it.
 func RemoveWritten(sys System, path string) error {
-	return errors.Join(removeDrafts(sys.Path(path)), Remove(sys, path))
+	return errors.Join(removeTempFiles(sys.Path(path)), Remove(sys, path))
 }
 
-// removeDrafts removes the temporary files of writes that were cut short. renameio names them with a dot, the
+// removeTempFiles removes the temporary files of writes that were cut short. renameio names them with a dot, the
 // file's name and a random number of 63 bits.
-func removeDrafts(path string) error {
+func removeTempFiles(path string) error {
 	entries, err := os.ReadDir(filepath.Dir(path))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
-		if number, ok := strings.CutPrefix(entry.Name(), "."+filepath.Base(path)); ok && draftNumber.MatchString(number) {
+		if number, ok := strings.CutPrefix(entry.Name(), "."+filepath.Base(path)); ok && tempFileSuffix.MatchString(number) {
 			err = errors.Join(err, os.Remove(filepath.Join(filepath.Dir(path), entry.Name())))
 		}
 	}
 	return err
 }
 
-var draftNumber = regexp.MustCompile(`^\d{12,19}$`)
+var tempFileSuffix = regexp.MustCompile(`^\d{12,19}$`)
 
 // Remove removes a file or an empty folder, if it is there.
 func Remove(sys System, path string) error {

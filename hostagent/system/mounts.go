@@ -13,7 +13,7 @@ import (
 
 const unmountTimeout = 10 * time.Second
 
-// ErrUnmountHangs is the error of an unmount that the kernel is still at.
+// ErrUnmountHangs says that an unmount has not returned yet.
 var ErrUnmountHangs = errors.New("its unmount does not end; its server or disk may be gone")
 
 // unmounting holds the mount points whose unmount has not returned. Such a one has left the mount table, and yet the

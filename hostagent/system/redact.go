@@ -7,8 +7,8 @@ import (
 
 const (
 	quotedBytes = 600
-	// keptBytes of a program's errors are so many that the start, where a secret may be cut in half,
-	// is not quoted even if all the rest is private keys.
+	// keptBytes is how much of a program's stderr is buffered. A secret may be cut in half at the start of the buffer and
+	// escape redaction, so it is large enough that its start is not quoted even if all the rest is redacted private keys.
 	keptBytes = 256 << 10
 )
 

@@ -19,14 +19,14 @@ func Member(sys system.System) (string, bool) {
 	return "", false
 }
 
-// survey gathers the input of a plan.
-func survey(sys system.System, host *infrav1.ByoHost, secret map[string][]byte) (Input, error) {
+// gatherInput reads from the host all that NewPlan needs.
+func gatherInput(sys system.System, host *infrav1.ByoHost, secret map[string][]byte) (Input, error) {
 	in := Input{
 		HostName: host.Name, Mode: host.Spec.JoinMode, Claim: *host.Spec.Claim, Secret: secret,
 		Programs: map[string]string{}, RuntimeEndpoint: findRuntime(sys),
 		Has: func(path string) bool { return system.Exists(sys, strings.TrimPrefix(path, "unix://")) },
 	}
-	for _, program := range []string{"kubelet", "kubeadm", "kube-proxy"} {
+	for _, program := range []string{"kubelet", "kube-proxy"} {
 		in.Programs[program] = system.FindProgram(sys, program)
 	}
 	etcdData, _ := os.ReadDir(sys.Path(etcdFolder))

@@ -1,0 +1,58 @@
+package hostagent
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/hostagent/journal"
+)
+
+// maxJoinAttempts is how often a join is tried before the manager is left to find another host.
+const maxJoinAttempts = 4
+
+// joinAttempts counts the failed joins under one claim, and holds the last error and the time of the next attempt.
+type joinAttempts struct {
+	claimID string
+	count   int
+	failure error
+	next    time.Time
+}
+
+func (j joinAttempts) exhausted(claimID string) bool {
+	return j.claimID == claimID && j.count >= maxJoinAttempts
+}
+
+// tryJoin makes one attempt to join. While it is backing off, or has no attempts left, it returns the last error.
+func (a *agent) tryJoin(ctx context.Context, host *infrav1.ByoHost, record *journal.Journal) error {
+	id := host.Spec.Claim.ID
+	if a.attempts.claimID != id {
+		a.attempts = joinAttempts{claimID: id}
+	}
+	if a.attempts.exhausted(id) || time.Now().Before(a.attempts.next) {
+		return a.attempts.failure
+	}
+	// Do not join with other hardware than the host was claimed for. The report that follows tells the manager, which
+	// releases a host that has lost capacity.
+	if a.hardwareChanged(host.Status.Capacity) || host.LostCapacity() != nil {
+		return nil
+	}
+	secret, err := a.readJoinSecret(ctx, host)
+	if err != nil {
+		return err
+	}
+	// Clear JoinFailed first: while it is set, the manager takes a new Node for a leftover and deletes it.
+	if host.Status.Conditions.Get(infrav1.NodeBootstrapSucceededCondition).Reason == infrav1.JoinFailedReason {
+		if err := a.report(ctx, host, nil); err != nil {
+			return err
+		}
+	}
+	klog.FromContext(ctx).Info("Joining", "cluster", host.Spec.Claim.Cluster, "machine", host.Spec.Claim.Machine)
+	if err = a.join(ctx, host, secret, record); err != nil {
+		a.attempts.count++
+		a.attempts.failure, a.attempts.next = err, time.Now().Add(a.JoinRetryDelay*time.Duration(a.attempts.count*a.attempts.count))
+	}
+	return err
+}
