@@ -41,8 +41,8 @@ type Client struct {
 	options Options
 	http    *http.Client
 	metrics metrics
-	// quietUntil is the end of the last Retry-After, which binds later calls too.
-	quietUntil atomic.Pointer[time.Time]
+	// throttledUntil is when the last Retry-After ends. Later calls wait for it too.
+	throttledUntil atomic.Pointer[time.Time]
 }
 
 // NewClient returns a client of one cluster's pools.
@@ -52,7 +52,7 @@ func NewClient(options Options) *Client {
 		http:    &http.Client{Timeout: attemptTimeout, CheckRedirect: checkRedirect},
 		metrics: newMetrics(options.Metrics),
 	}
-	c.quietUntil.Store(&time.Time{})
+	c.throttledUntil.Store(&time.Time{})
 	return c
 }
 

@@ -68,7 +68,7 @@ type networkError struct{ error }
 
 func (e networkError) Unwrap() error { return e.error }
 
-// An uncertainError is the failure of a call of which some attempt was not plainly refused.
+// An uncertainError is the failure of a call that may have taken effect: at least one attempt was not clearly refused.
 type uncertainError struct{ error }
 
 func (e uncertainError) Unwrap() error { return e.error }
@@ -79,7 +79,7 @@ func MayHaveTakenEffect(err error) bool {
 	return uncertain
 }
 
-// refused reports whether a request was turned down. A 5xx may come from a gateway that tired of waiting.
+// refused reports whether a request was turned down. A 5xx may come from a gateway that timed out.
 func refused(err error) bool {
 	refusal, ok := errors.AsType[*StatusError](err)
 	return ok && refusal.Status < http.StatusInternalServerError

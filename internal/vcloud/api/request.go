@@ -53,8 +53,8 @@ func (c *Client) do(ctx context.Context, call call) error {
 // retry gives up as soon as a wait would pass the deadline, so the caller learns the real cause.
 func (c *Client) retry(ctx context.Context, attempt func() error) error {
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: maxAttempts}
-	if quiet := c.quiet(); !pause(ctx, quiet) {
-		return fmt.Errorf("the API asked for no requests for another %s", quiet.Round(time.Second))
+	if throttled := c.throttled(); !pause(ctx, throttled) {
+		return fmt.Errorf("the API asked for no requests for another %s", throttled.Round(time.Second))
 	}
 	uncertain := false
 	for n := 1; ; n++ {
@@ -65,14 +65,14 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 		if uncertain = uncertain || !refused(err); uncertain {
 			err = uncertainError{err}
 		}
-		if !transient(err) || n == maxAttempts || !pause(ctx, c.quiet()+backoff.Step()) {
+		if !transient(err) || n == maxAttempts || !pause(ctx, c.throttled()+backoff.Step()) {
 			return err
 		}
 	}
 }
 
-func (c *Client) quiet() time.Duration {
-	return max(time.Until(*c.quietUntil.Load()), 0)
+func (c *Client) throttled() time.Duration {
+	return max(time.Until(*c.throttledUntil.Load()), 0)
 }
 
 // pause waits, unless the context would end first.
@@ -113,7 +113,7 @@ func (c *Client) attempt(ctx context.Context, call call, path string) (err error
 
 	success, err := readReply(response, c.options.Token)
 	if refusal, ok := errors.AsType[*StatusError](err); ok && refusal.RetryAfter > 0 && transient(err) {
-		c.quietUntil.Store(new(time.Now().Add(refusal.RetryAfter)))
+		c.throttledUntil.Store(new(time.Now().Add(refusal.RetryAfter)))
 	}
 	if err != nil || call.read == nil {
 		return err

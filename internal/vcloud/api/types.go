@@ -23,8 +23,8 @@ type Pool struct {
 	Defect error `json:"-"`
 }
 
-// Occupancy is how many machines the pool says it has.
-func (p Pool) Occupancy() int32 {
+// MachineCount is how many machines the pool says it has.
+func (p Pool) MachineCount() int32 {
 	return max(p.CurrentSize, int32(len(p.MachineIDs)))
 }
 
@@ -43,7 +43,7 @@ func decodePool(text json.RawMessage) Pool {
 		pool.Defect = fmt.Errorf("the API's record of the pool is malformed: %w", err)
 	case pool.ID == "":
 		pool.Defect = errors.New("the API's record of the pool has no id")
-	case pool.DesiredSize < 0 && pool.Occupancy() > 0:
+	case pool.DesiredSize < 0 && pool.MachineCount() > 0:
 		// Read as zero, the next scale-up would shrink the pool.
 		pool.Defect = errors.New("the API's record of the pool has no valid desiredSize")
 	}

@@ -61,32 +61,32 @@ type Fleet struct {
 	listedAt time.Time
 	listErr  error
 	pools    map[string]*pool
-	// owners maps the id of each machine to its pool's.
-	owners map[string]string
+	// poolByMachine maps machine ids to pool ids.
+	poolByMachine map[string]string
 	// loop counts the calls of Refresh, and so the autoscaler's loops.
 	loop int
 }
 
 type pool struct {
 	id string
-	// turn is held from a read of the pool to the last write that rests on it.
-	turn *semaphore.Weighted
-	// state is replaced under Fleet.mu, and only by the holder of turn.
+	// lock is held from a read of the pool to the last write that rests on it.
+	lock *semaphore.Weighted
+	// state is replaced under Fleet.mu, and only by the holder of lock.
 	state state
 }
 
 type state struct {
-	ledger
+	view
 	bounds   Bounds
 	template *corev1.Node
-	// unfit says why the pool cannot be scaled however fresh its data is.
-	unfit error
+	// unscalable says why the pool cannot be scaled however fresh its data is.
+	unscalable error
 	// readErr is why the last read of its machines failed.
 	readErr error
-	// revision counts the changes, to tell whether a list of pools was overtaken by one.
+	// revision counts the updates. A record in a list of pools is stale if this changed while the list was in flight.
 	revision int
-	// benchedLoop is the loop in which Groups leaves the pool out.
-	benchedLoop int
+	// skippedLoop is the loop in which Groups leaves the pool out.
+	skippedLoop int
 }
 
 // A Group is a pool as the autoscaler sees it.
@@ -98,7 +98,7 @@ type Group struct {
 	Template *corev1.Node
 }
 
-// A Machine is one of a pool's.
+// A Machine is a member of a pool.
 type Machine struct {
 	ID    string
 	Phase Phase
@@ -113,12 +113,12 @@ func New(client *api.Client, options Options) *Fleet {
 		options.Clock = clock.RealClock{}
 	}
 	f := &Fleet{
-		api:        client,
-		options:    options,
-		refreshing: semaphore.NewWeighted(1),
-		listErr:    errors.New("it has not been asked yet"),
-		pools:      map[string]*pool{},
-		owners:     map[string]string{},
+		api:           client,
+		options:       options,
+		refreshing:    semaphore.NewWeighted(1),
+		listErr:       errors.New("it has not been asked yet"),
+		pools:         map[string]*pool{},
+		poolByMachine: map[string]string{},
 	}
 	f.metrics = newMetrics(f)
 	return f
@@ -136,7 +136,7 @@ func (f *Fleet) Groups() ([]Group, error) {
 	}
 	var groups []Group
 	for _, id := range slices.Sorted(maps.Keys(f.pools)) {
-		if s := &f.pools[id].state; f.withheld(s) == nil && s.benchedLoop != f.loop {
+		if s := &f.pools[id].state; f.withheld(s) == nil && s.skippedLoop != f.loop {
 			groups = append(groups, s.group())
 		}
 	}
@@ -156,7 +156,7 @@ func (f *Fleet) GroupOf(machineID string) (Group, bool, error) {
 	if err := f.outage(); err != nil {
 		return Group{}, false, err
 	}
-	p, found := f.pools[f.owners[machineID]]
+	p, found := f.pools[f.poolByMachine[machineID]]
 	f.metrics.countLookup(found)
 	if !found || f.withheld(&p.state) != nil {
 		return Group{}, false, nil
@@ -201,11 +201,12 @@ func (f *Fleet) outage() error {
 	return nil
 }
 
+// withheld returns why a pool is hidden from the autoscaler, or nil if it is not.
 func (f *Fleet) withheld(s *state) error {
-	if s.unfit == nil && s.readErr != nil && f.tooOld(s.readAt) {
+	if s.unscalable == nil && s.readErr != nil && f.tooOld(s.readAt) {
 		return fmt.Errorf("the VCloud API has given no recent list of its machines: %w", s.readErr)
 	}
-	return s.unfit
+	return s.unscalable
 }
 
 func (f *Fleet) tooOld(readAt time.Time) bool {
@@ -221,12 +222,12 @@ func (s *state) group() Group {
 	return Group{ID: s.record.ID, Name: s.record.Name, Bounds: s.bounds, Target: s.target(), Template: s.template}
 }
 
-// change waits for the pool's turn, and keeps what edit did to its state even if that then failed.
-func (f *Fleet) change(ctx context.Context, p *pool, edit func(*state) error) error {
-	if err := p.turn.Acquire(ctx, 1); err != nil {
+// update runs edit on a copy of the pool's state under the pool's lock. It publishes and saves the copy even if edit fails.
+func (f *Fleet) update(ctx context.Context, p *pool, edit func(*state) error) error {
+	if err := p.lock.Acquire(ctx, 1); err != nil {
 		return fmt.Errorf("waiting for another call on the pool: %w", err)
 	}
-	defer p.turn.Release(1)
+	defer p.lock.Release(1)
 	s := p.state
 	err := edit(&s)
 	f.publish(p, s)
@@ -238,9 +239,9 @@ func (f *Fleet) publish(p *pool, next state) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if !slices.EqualFunc(p.state.machines, next.machines, sameMachine) {
-		f.disown(p)
+		f.unindexMachines(p)
 		for _, machine := range next.machines {
-			f.owners[machine.ID] = p.id
+			f.poolByMachine[machine.ID] = p.id
 		}
 		f.metrics.rebuilds.WithLabelValues(p.id).Inc()
 	}
@@ -248,11 +249,11 @@ func (f *Fleet) publish(p *pool, next state) {
 	p.state = next
 }
 
-// disown removes a pool's machines from owners. The caller holds mu.
-func (f *Fleet) disown(p *pool) {
+// unindexMachines removes a pool's machines from poolByMachine. The caller holds mu.
+func (f *Fleet) unindexMachines(p *pool) {
 	for _, machine := range p.state.machines {
-		if f.owners[machine.ID] == p.id {
-			delete(f.owners, machine.ID)
+		if f.poolByMachine[machine.ID] == p.id {
+			delete(f.poolByMachine, machine.ID)
 		}
 	}
 }

@@ -23,10 +23,10 @@ var (
 	errNoPools = errors.New("the API suddenly lists no pools")
 )
 
-// A listing is one answer to "which pools are there?".
+// A listing is one response to a request for all pools.
 type listing struct {
 	pools []api.Pool
-	// revisions are those of our pools when it was asked.
+	// revisions holds each pool's revision from just before the request.
 	revisions map[string]int
 }
 
@@ -58,15 +58,15 @@ func (f *Fleet) Refresh(ctx context.Context) error {
 	return nil
 }
 
-// beginLoop returns the pools to read: all after a new listing, else only those that are unsettled.
-// After a failed listing it leaves out those that failed too, which would only add to the API's trouble.
+// beginLoop returns the pools to read: all after a new listing, else those with an unconfirmed write or a failed read.
+// After a failed listing it does not retry failed reads, which would only add load to a failing API.
 func (f *Fleet) beginLoop(listing listing, listErr error) ([]*pool, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.loop++
 	var due []*pool
 	for _, p := range f.pools {
-		if s := &p.state; listing.pools != nil || s.unfit == nil && (s.unconfirmed() || s.readErr != nil && listErr == nil) {
+		if s := &p.state; listing.pools != nil || s.unscalable == nil && (s.unconfirmed() || s.readErr != nil && listErr == nil) {
 			due = append(due, p)
 		}
 	}
@@ -107,14 +107,14 @@ func (f *Fleet) keepSelected(all []api.Pool) {
 	for _, record := range all {
 		if f.options.Selection.includes(record) {
 			selected[record.ID] = cmp.Or(f.pools[record.ID], &pool{
-				id: record.ID, turn: semaphore.NewWeighted(1),
-				state: state{ledger: ledger{writes: f.options.Journal.load(record.ID)}, unfit: errUnread},
+				id: record.ID, lock: semaphore.NewWeighted(1),
+				state: state{view: view{writes: f.options.Journal.load(record.ID)}, unscalable: errUnread},
 			})
 		}
 	}
 	for id, p := range f.pools {
 		if selected[id] == nil {
-			f.disown(p)
+			f.unindexMachines(p)
 		}
 	}
 	f.pools = selected
@@ -122,14 +122,14 @@ func (f *Fleet) keepSelected(all []api.Pool) {
 
 func (f *Fleet) warnOfUnmatched(ctx context.Context, all []api.Pool) {
 	for _, name := range slices.Concat(f.options.Selection.names(), f.options.Overrides.Pools()) {
-		if !slices.ContainsFunc(all, func(pool api.Pool) bool { return isCalled(pool, name) }) {
+		if !slices.ContainsFunc(all, func(pool api.Pool) bool { return hasNameOrID(pool, name) }) {
 			klog.FromContext(ctx).Error(nil, "A flag names a pool that VCloud does not have", "pool", name)
 		}
 	}
 }
 
 func (f *Fleet) refreshPool(ctx context.Context, p *pool, listing listing, now time.Time) {
-	err := f.change(ctx, p, func(s *state) error {
+	err := f.update(ctx, p, func(s *state) error {
 		if i := slices.IndexFunc(listing.pools, func(record api.Pool) bool { return record.ID == p.id }); i >= 0 {
 			f.describe(s, listing.pools[i], listing.pools)
 			if s.revision == listing.revisions[p.id] {
@@ -137,10 +137,10 @@ func (f *Fleet) refreshPool(ctx context.Context, p *pool, listing listing, now t
 			}
 		}
 		switch {
-		case s.unfit != nil:
-			return s.unfit
+		case s.unscalable != nil:
+			return s.unscalable
 		case s.unconfirmed():
-			return f.settle(ctx, s)
+			return f.reconcileSize(ctx, s)
 		default:
 			return f.readMachines(ctx, s, now)
 		}
@@ -151,12 +151,12 @@ func (f *Fleet) refreshPool(ctx context.Context, p *pool, listing listing, now t
 	}
 }
 
-// describe works out the bounds and template of a pool, which is one of all.
+// describe sets a pool's bounds and template from its record. All is the whole listing, to detect an ambiguous name.
 func (f *Fleet) describe(s *state, record api.Pool, all []api.Pool) {
 	var boundsErr, templateErr error
 	s.bounds, boundsErr = f.options.Selection.bounds(record, all)
 	s.template, templateErr = template.Node(record, f.options.Overrides)
-	s.unfit = cmp.Or(record.Defect, boundsErr, templateErr)
+	s.unscalable = cmp.Or(record.Defect, boundsErr, templateErr)
 }
 
 func (f *Fleet) readMachines(ctx context.Context, s *state, now time.Time) error {

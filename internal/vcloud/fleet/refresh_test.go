@@ -16,66 +16,66 @@ import (
 )
 
 var _ = Describe("Refresh", func() {
-	var w world
+	var f fixture
 	BeforeEach(func(ctx context.Context) {
-		w = start(ctx, fleet.Selection{}, pool("a", 2, 0, 5), pool("b", 1, 0, 5))
+		f = start(ctx, fleet.Selection{}, pool("a", 2, 0, 5), pool("b", 1, 0, 5))
 	})
 
 	It("sees other people's changes once the cache is 30 s old", func(ctx context.Context) {
-		w.cloud.Edit("a", func(p *vcloudtest.Pool) { p.DesiredSize = 3 })
-		w.cloud.Converge()
-		w.cloud.Remove("b")
-		w.cloud.Add(pool("c", 1, 0, 5))
+		f.cloud.Edit("a", func(p *vcloudtest.Pool) { p.DesiredSize = 3 })
+		f.cloud.Converge()
+		f.cloud.Remove("b")
+		f.cloud.Add(pool("c", 1, 0, 5))
 
-		Expect(w.refreshAfter(ctx, 29*time.Second)).To(Succeed())
-		Expect(w.target("a")).To(Equal(2))
+		Expect(f.refreshAfter(ctx, 29*time.Second)).To(Succeed())
+		Expect(f.target("a")).To(Equal(2))
 
-		Expect(w.refreshAfter(ctx, time.Second)).To(Succeed())
-		Expect(w.groupIDs()).To(HaveExactElements("a", "c"))
-		Expect(w.target("a")).To(Equal(3))
-		Expect(w.owner("a-m3")).To(Equal("a"))
-		Expect(w.owner("b-m1")).To(BeEmpty())
+		Expect(f.refreshAfter(ctx, time.Second)).To(Succeed())
+		Expect(f.groupIDs()).To(HaveExactElements("a", "c"))
+		Expect(f.target("a")).To(Equal(3))
+		Expect(f.owner("a-m3")).To(Equal("a"))
+		Expect(f.owner("b-m1")).To(BeEmpty())
 	})
 
 	It("calls a machine running only if the API does", func(ctx context.Context) {
-		w.cloud.SetState("a", "a-m1", "Active")
-		w.cloud.SetState("a", "a-m2", "spawning")
-		Expect(w.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
-		Expect(w.Machines("a")).To(Equal([]fleet.Machine{{ID: "a-m1", Phase: fleet.Running}, {ID: "a-m2", Phase: fleet.Creating}}))
+		f.cloud.SetState("a", "a-m1", "Active")
+		f.cloud.SetState("a", "a-m2", "spawning")
+		Expect(f.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
+		Expect(f.Machines("a")).To(Equal([]fleet.Machine{{ID: "a-m1", Phase: fleet.Running}, {ID: "a-m2", Phase: fleet.Creating}}))
 	})
 
 	It("rides out an outage on the last good data, then fails until it ends", func(ctx context.Context) {
-		w.cloud.Fail(".", refusal)
-		Expect(w.refreshAfter(ctx, fleet.DefaultMaxStale)).To(Succeed())
-		Expect(w.Machines("a")).To(HaveLen(2))
-		Expect(w.owner("a-m1")).To(Equal("a"))
+		f.cloud.Fail(".", refusal)
+		Expect(f.refreshAfter(ctx, fleet.DefaultMaxStale)).To(Succeed())
+		Expect(f.Machines("a")).To(HaveLen(2))
+		Expect(f.owner("a-m1")).To(Equal("a"))
 
 		outage := MatchError(ContainSubstring(`no recent list of pools: GET /nodepools: HTTP 409: "locked"`))
-		Expect(w.refreshAfter(ctx, time.Second)).To(outage)
-		Expect(w.Groups()).Error().To(outage)
-		Expect(w.Machines("a")).Error().To(outage)
-		Expect(w.owner("a-m1")).Error().To(outage)
+		Expect(f.refreshAfter(ctx, time.Second)).To(outage)
+		Expect(f.Groups()).Error().To(outage)
+		Expect(f.Machines("a")).Error().To(outage)
+		Expect(f.owner("a-m1")).Error().To(outage)
 
-		w.cloud.Heal()
-		Expect(w.refreshAfter(ctx, time.Second)).To(Succeed())
-		Expect(w.Machines("a")).To(HaveLen(2))
+		f.cloud.Heal()
+		Expect(f.refreshAfter(ctx, time.Second)).To(Succeed())
+		Expect(f.Machines("a")).To(HaveLen(2))
 	})
 
 	DescribeTable("withholds only the pool whose machines stay unreadable",
 		func(ctx context.Context, fault vcloudtest.Fault, cause string) {
-			w.cloud.Fail("/a/machines", fault)
-			Expect(w.refreshAfter(ctx, fleet.DefaultMaxStale)).To(Succeed())
-			Expect(w.Machines("a")).To(HaveLen(2))
+			f.cloud.Fail("/a/machines", fault)
+			Expect(f.refreshAfter(ctx, fleet.DefaultMaxStale)).To(Succeed())
+			Expect(f.Machines("a")).To(HaveLen(2))
 
-			Expect(w.refreshAfter(ctx, time.Second)).To(Succeed())
-			Expect(w.groupIDs()).To(HaveExactElements("b"))
-			Expect(w.Machines("a")).Error().To(MatchError(ContainSubstring(cause)))
-			Expect(w.owner("a-m1")).To(BeEmpty())
-			Expect(w.Increase(ctx, "b", 1)).To(Succeed())
+			Expect(f.refreshAfter(ctx, time.Second)).To(Succeed())
+			Expect(f.groupIDs()).To(HaveExactElements("b"))
+			Expect(f.Machines("a")).Error().To(MatchError(ContainSubstring(cause)))
+			Expect(f.owner("a-m1")).To(BeEmpty())
+			Expect(f.Increase(ctx, "b", 1)).To(Succeed())
 
-			w.cloud.Heal()
-			Expect(w.refreshAfter(ctx, time.Second)).To(Succeed())
-			Expect(w.groupIDs()).To(HaveExactElements("a", "b"))
+			f.cloud.Heal()
+			Expect(f.refreshAfter(ctx, time.Second)).To(Succeed())
+			Expect(f.groupIDs()).To(HaveExactElements("a", "b"))
 		},
 		Entry("for an error", refusal, "locked"),
 		Entry("for an empty list", vcloudtest.Reply(http.StatusOK, `{"machines": []}`), "lists no machines, yet says that the pool has 2"),
@@ -83,32 +83,32 @@ var _ = Describe("Refresh", func() {
 
 	DescribeTable("believes that every pool is gone only when the list stays so",
 		func(ctx context.Context, pools string) {
-			w.cloud.Fail("GET /nodepools$", vcloudtest.Reply(http.StatusOK, `{"data": {"nodepools": `+pools+`}}`))
-			Expect(w.refreshAfter(ctx, fleet.DefaultMaxStale)).To(Succeed())
-			Expect(w.groupIDs()).To(HaveExactElements("a", "b"))
-			Expect(w.refreshAfter(ctx, time.Second)).To(Succeed())
-			Expect(w.groupIDs()).To(BeEmpty())
+			f.cloud.Fail("GET /nodepools$", vcloudtest.Reply(http.StatusOK, `{"data": {"nodepools": `+pools+`}}`))
+			Expect(f.refreshAfter(ctx, fleet.DefaultMaxStale)).To(Succeed())
+			Expect(f.groupIDs()).To(HaveExactElements("a", "b"))
+			Expect(f.refreshAfter(ctx, time.Second)).To(Succeed())
+			Expect(f.groupIDs()).To(BeEmpty())
 		},
 		Entry(nil, "null"), Entry(nil, "[]"),
 	)
 
 	It("does not offer a new pool before its machines are known", func(ctx context.Context) {
-		w.cloud.Add(pool("c", 1, 0, 5))
-		w.cloud.Fail("/c/machines", refusal)
-		Expect(w.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
-		Expect(w.groupIDs()).To(HaveExactElements("a", "b"))
+		f.cloud.Add(pool("c", 1, 0, 5))
+		f.cloud.Fail("/c/machines", refusal)
+		Expect(f.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
+		Expect(f.groupIDs()).To(HaveExactElements("a", "b"))
 	})
 
 	It("does not let a slow list of pools undo a write that overtook it", func(ctx context.Context) {
-		w.cloud.FailTimes(1, "GET /nodepools$", func(reply http.ResponseWriter, r *http.Request, api http.Handler) {
+		f.cloud.FailTimes(1, "GET /nodepools$", func(reply http.ResponseWriter, r *http.Request, api http.Handler) {
 			defer GinkgoRecover()
 			before := httptest.NewRecorder()
 			api.ServeHTTP(before, r)
-			Expect(w.Delete(ctx, "a", []string{"a-m1"})).To(Succeed())
+			Expect(f.Delete(ctx, "a", []string{"a-m1"})).To(Succeed())
 			Expect(before.Body.WriteTo(reply)).Error().NotTo(HaveOccurred())
 		})
-		Expect(w.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
-		Expect(w.target("a")).To(Equal(1))
+		Expect(f.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
+		Expect(f.target("a")).To(Equal(1))
 	})
 
 	It("costs 21 calls in 30 s for 20 pools of 50 nodes", func(ctx context.Context) {
@@ -132,27 +132,27 @@ type cost struct{ total, worstWindow int }
 // callsAtRest runs 30 autoscaler loops, 10 s apart, that each ask about every pool and node.
 func callsAtRest(ctx context.Context, g Gomega) cost {
 	const pools, nodes, loops, interval, loopsPerWindow = 20, 50, 30, 10 * time.Second, 3
-	w := newWorld(fleet.Selection{})
-	defer w.cloud.Close()
+	f := newFixture(fleet.Selection{})
+	defer f.cloud.Close()
 	for i := range pools {
-		w.cloud.Add(pool(fmt.Sprint("p", i), nodes, 0, 100))
+		f.cloud.Add(pool(fmt.Sprint("p", i), nodes, 0, 100))
 	}
 	var calls cost
 	totals := make([]int, loopsPerWindow)
 	for loop := range loops {
-		g.Expect(w.refreshAfter(ctx, interval)).To(Succeed())
-		ids, err := w.groupIDs()
+		g.Expect(f.refreshAfter(ctx, interval)).To(Succeed())
+		ids, err := f.groupIDs()
 		g.Expect(ids, err).To(HaveLen(pools))
 		for _, id := range ids {
-			g.Expect(w.target(id)).To(Equal(nodes))
-			machines, err := w.Machines(id)
+			g.Expect(f.target(id)).To(Equal(nodes))
+			machines, err := f.Machines(id)
 			g.Expect(machines, err).To(HaveLen(nodes))
 			for _, machine := range machines {
-				g.Expect(w.owner(machine.ID)).To(Equal(id))
+				g.Expect(f.owner(machine.ID)).To(Equal(id))
 			}
 		}
-		g.Expect(w.owner("control-plane")).To(BeEmpty())
-		calls.total = len(w.cloud.Requests("."))
+		g.Expect(f.owner("control-plane")).To(BeEmpty())
+		calls.total = len(f.cloud.Requests("."))
 		calls.worstWindow = max(calls.worstWindow, calls.total-totals[loop])
 		totals = append(totals, calls.total)
 	}

@@ -22,7 +22,8 @@ func (f *Fleet) Increase(ctx context.Context, id string, delta int32) error {
 		if delta > s.bounds.Max-s.target() {
 			return fmt.Errorf("%w: %d more than %d is above the maximum of %d", ErrRefused, delta, s.target(), s.bounds.Max)
 		}
-		// VCloud may yet subtract the deletions under way. Were we to as well, running machines would go.
+		// VCloud may still lower its size for the deletions under way, so keep them in the size that we send. If both
+		// sides subtracted them, running machines would be removed.
 		var owed int32
 		if s.deletionsListed() {
 			owed = s.owed()
@@ -31,15 +32,15 @@ func (f *Fleet) Increase(ctx context.Context, id string, delta int32) error {
 	})
 }
 
-// DecreaseTarget gives up machines that never came. Delta is negative.
+// DecreaseTarget lowers a pool's target to cancel machines that were never created. Delta is negative.
 func (f *Fleet) DecreaseTarget(ctx context.Context, id string, delta int32) error {
 	return f.write(ctx, id, "decrease", func(s *state) error {
 		err := f.decreaseTarget(ctx, s, delta)
 		if err != nil {
-			// The autoscaler would ask again in every loop, and do nothing else for any pool.
-			// A loop without this one makes it forget, until its provisioning timeout next passes.
+			// The autoscaler would retry in every loop, and do nothing else for any pool. Hiding the pool for one loop
+			// makes it drop the request, until its provisioning timeout next passes.
 			f.mu.RLock()
-			s.benchedLoop = f.loop + 1
+			s.skippedLoop = f.loop + 1
 			f.mu.RUnlock()
 		}
 		return err
@@ -52,8 +53,8 @@ func (f *Fleet) decreaseTarget(ctx context.Context, s *state, delta int32) error
 	}
 	size := s.target() + delta
 	switch {
-	case size < s.occupancy():
-		return fmt.Errorf("%w: a target of %d would remove some of its %d machines", ErrRefused, size, s.occupancy())
+	case size < s.machineCount():
+		return fmt.Errorf("%w: a target of %d would remove some of its %d machines", ErrRefused, size, s.machineCount())
 	case size < s.bounds.Min:
 		return fmt.Errorf("%w: a target of %d is below the minimum of %d", ErrRefused, size, s.bounds.Min)
 	}
@@ -64,43 +65,43 @@ func (f *Fleet) decreaseTarget(ctx context.Context, s *state, delta int32) error
 // all are the pool's and the minimum holds. A machine that is already going is not counted again.
 func (f *Fleet) Delete(ctx context.Context, id string, machineIDs []string) error {
 	return f.write(ctx, id, "delete", func(s *state) error {
-		cached := s.ledger
+		cached := s.view
 		if err := f.reread(ctx, s); err != nil {
 			return err
 		}
-		doomed, err := s.toDelete(machineIDs, &cached)
+		selected, err := s.toDelete(machineIDs, &cached)
 		if err != nil {
 			return err
 		}
-		deleted, err := f.deleteEach(ctx, s, doomed)
+		deleted, err := f.deleteEach(ctx, s, selected)
 		if len(deleted) > 0 {
-			if err := f.settle(ctx, s); err != nil {
+			if err := f.reconcileSize(ctx, s); err != nil {
 				klog.FromContext(ctx).Error(err, "Cannot confirm the size after a deletion; the next refresh tries again", "pool", id)
 			}
 		}
 		if err != nil {
-			return fmt.Errorf("deleted %d of %d machines %q: %w", len(deleted), len(doomed), deleted, err)
+			return fmt.Errorf("deleted %d of %d machines %q: %w", len(deleted), len(selected), deleted, err)
 		}
 		return nil
 	})
 }
 
-func (s *state) toDelete(machineIDs []string, cached *ledger) ([]string, error) {
-	var doomed []string
+func (s *state) toDelete(machineIDs []string, cached *view) ([]string, error) {
+	var selected []string
 	for _, id := range machineIDs {
 		machine, listed := s.machine(id)
 		_, wasListed := cached.machine(id)
 		switch {
 		case !listed && !wasListed && !s.Deleted.has(id):
 			return nil, fmt.Errorf("%w: machine %q is not in the pool", ErrRefused, id)
-		case listed && s.phase(machine) != Deleting && !slices.Contains(doomed, id):
-			doomed = append(doomed, id)
+		case listed && s.phase(machine) != Deleting && !slices.Contains(selected, id):
+			selected = append(selected, id)
 		}
 	}
-	if size := s.targetWithout(doomed); len(doomed) > 0 && size < s.bounds.Min {
+	if size := s.targetWithout(selected); len(selected) > 0 && size < s.bounds.Min {
 		return nil, fmt.Errorf("%w: %d fewer than %d is below the minimum of %d", ErrRefused, s.target()-size, s.target(), s.bounds.Min)
 	}
-	return doomed, nil
+	return selected, nil
 }
 
 func (f *Fleet) deleteEach(ctx context.Context, s *state, machineIDs []string) (deleted []string, err error) {
@@ -124,18 +125,18 @@ func (f *Fleet) deleteEach(ctx context.Context, s *state, machineIDs []string) (
 	return deleted, errors.Join(failures...)
 }
 
-// settle reads what came of our writes, and lowers the desired size if deleting did not.
+// reconcileSize reads what came of our writes, and lowers the desired size if deleting did not.
 //
 // Whether and when VCloud does so itself is not published. To lower it while a deleted machine
 // is still counted could cost a second machine, so this waits until none is.
-func (f *Fleet) settle(ctx context.Context, s *state) error {
+func (f *Fleet) reconcileSize(ctx context.Context, s *state) error {
 	if err := f.reread(ctx, s); err != nil {
 		return err
 	}
 	switch {
 	case s.owed() == 0 || s.deletionsListed():
 		return nil
-	case s.target() >= s.occupancy():
+	case s.target() >= s.machineCount():
 		return f.scale(ctx, s, s.target(), 0, api.ScaleDown)
 	case s.target() < int32(len(s.machines)):
 		s.Intent = nil
@@ -144,7 +145,7 @@ func (f *Fleet) settle(ctx context.Context, s *state) error {
 	return nil
 }
 
-// scale aims the pool at target, leaving room for the deletions that VCloud still owes.
+// scale sets the desired size to target plus owed, the number of deletions that VCloud may still subtract itself.
 func (f *Fleet) scale(ctx context.Context, s *state, target, owed int32, reason api.Reason) error {
 	err := f.send(ctx, s, func(now time.Time) { s.beginResize(target, owed, now) }, func() error {
 		return f.api.Scale(ctx, s.record.ID, target+owed, reason)
@@ -157,8 +158,8 @@ func (f *Fleet) scale(ctx context.Context, s *state, target, owed int32, reason 
 	return nil
 }
 
-// send makes a write pending, saves it, and only then makes the request, so that neither a lost reply nor a
-// crash hides its effect. A write that certainly had none is pending no more.
+// send saves a write as pending before it makes the request, so that neither a lost reply nor a crash hides its effect.
+// If the request certainly had no effect, it drops the pending write again.
 func (f *Fleet) send(ctx context.Context, s *state, begin func(now time.Time), request func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -178,7 +179,7 @@ func (f *Fleet) write(ctx context.Context, id, operation string, edit func(*stat
 	if err != nil {
 		return err
 	}
-	err = f.change(ctx, p, edit)
+	err = f.update(ctx, p, edit)
 	f.metrics.countOperation(id, operation, err)
 	if err != nil {
 		return fmt.Errorf("pool %q: %w", s.record.Name, err)

@@ -20,166 +20,166 @@ func refused(cause string) OmegaMatcher {
 }
 
 var _ = Describe("Resizing a pool of 4, bounded by 1 and 20", func() {
-	var w world
+	var f fixture
 	BeforeEach(func(ctx context.Context) {
-		w = start(ctx, fleet.Selection{}, pool("a", 4, 1, 20), pool("b", 1, 0, 5))
+		f = start(ctx, fleet.Selection{}, pool("a", 4, 1, 20), pool("b", 1, 0, 5))
 	})
-	resizeAtConsole := func(size int) { w.cloud.Edit("a", func(p *vcloudtest.Pool) { p.DesiredSize = size }) }
+	resizeAtConsole := func(size int) { f.cloud.Edit("a", func(p *vcloudtest.Pool) { p.DesiredSize = size }) }
 
 	Describe("Increase", func() {
 		It("adds to the size that VCloud has now, and shows it at once", func(ctx context.Context) {
 			resizeAtConsole(10)
-			Expect(w.Increase(ctx, "a", 2)).To(Succeed())
-			Expect(w.cloud.Pool("a").DesiredSize).To(Equal(12))
-			Expect(w.target("a")).To(Equal(12))
+			Expect(f.Increase(ctx, "a", 2)).To(Succeed())
+			Expect(f.cloud.Pool("a").DesiredSize).To(Equal(12))
+			Expect(f.target("a")).To(Equal(12))
 		})
 
 		It("keeps to the maximum", func(ctx context.Context) {
-			Expect(w.Increase(ctx, "a", 17)).To(refused("above the maximum of 20"))
-			Expect(w.Increase(ctx, "a", math.MaxInt32)).To(refused("above the maximum of 20"))
-			Expect(w.cloud.Writes()).To(BeEmpty())
+			Expect(f.Increase(ctx, "a", 17)).To(refused("above the maximum of 20"))
+			Expect(f.Increase(ctx, "a", math.MaxInt32)).To(refused("above the maximum of 20"))
+			Expect(f.cloud.Writes()).To(BeEmpty())
 		})
 
 		It("loses no update while reads lag behind writes", func(ctx context.Context) {
-			w.cloud.Lag("a")
-			Expect(w.Increase(ctx, "a", 1)).To(Succeed())
-			Expect(w.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
-			Expect(w.Increase(ctx, "a", 1)).To(Succeed())
-			Expect(w.cloud.Pool("a").DesiredSize).To(Equal(6))
+			f.cloud.Lag("a")
+			Expect(f.Increase(ctx, "a", 1)).To(Succeed())
+			Expect(f.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
+			Expect(f.Increase(ctx, "a", 1)).To(Succeed())
+			Expect(f.cloud.Pool("a").DesiredSize).To(Equal(6))
 		})
 
 		It("comes to believe an API that never shows the write", func(ctx context.Context) {
-			Expect(w.Increase(ctx, "a", 1)).To(Succeed())
+			Expect(f.Increase(ctx, "a", 1)).To(Succeed())
 			resizeAtConsole(4)
-			Expect(w.refreshAfter(ctx, 2*time.Minute)).To(Succeed())
-			Expect(w.target("a")).To(Equal(4))
+			Expect(f.refreshAfter(ctx, 2*time.Minute)).To(Succeed())
+			Expect(f.target("a")).To(Equal(4))
 		})
 
 		It("learns in the next loop that a failed write took effect", func(ctx context.Context) {
-			w.cloud.FailTimes(1, "PUT", vcloudtest.LoseReply)
-			w.cloud.Fail("PUT", refusal)
-			Expect(w.Increase(ctx, "a", 1)).NotTo(Succeed())
-			Expect(w.refreshAfter(ctx, scanInterval)).To(Succeed())
-			Expect(w.target("a")).To(Equal(5))
+			f.cloud.FailTimes(1, "PUT", vcloudtest.LoseReply)
+			f.cloud.Fail("PUT", refusal)
+			Expect(f.Increase(ctx, "a", 1)).NotTo(Succeed())
+			Expect(f.refreshAfter(ctx, scanInterval)).To(Succeed())
+			Expect(f.target("a")).To(Equal(5))
 		})
 	})
 
 	Describe("DecreaseTarget", func() {
-		BeforeEach(func(ctx context.Context) { Expect(w.Increase(ctx, "a", 2)).To(Succeed()) })
+		BeforeEach(func(ctx context.Context) { Expect(f.Increase(ctx, "a", 2)).To(Succeed()) })
 
 		It("gives up machines that never came", func(ctx context.Context) {
-			Expect(w.DecreaseTarget(ctx, "a", -2)).To(Succeed())
-			Expect(w.cloud.Pool("a").DesiredSize).To(Equal(4))
-			Expect(w.target("a")).To(Equal(4))
+			Expect(f.DecreaseTarget(ctx, "a", -2)).To(Succeed())
+			Expect(f.cloud.Pool("a").DesiredSize).To(Equal(4))
+			Expect(f.target("a")).To(Equal(4))
 		})
 
 		It("spares machines that came since the cache was filled", func(ctx context.Context) {
-			w.cloud.Converge()
-			Expect(w.DecreaseTarget(ctx, "a", -1)).To(refused("would remove some of its 6 machines"))
-			Expect(w.cloud.Pool("a").DesiredSize).To(Equal(6))
+			f.cloud.Converge()
+			Expect(f.DecreaseTarget(ctx, "a", -1)).To(refused("would remove some of its 6 machines"))
+			Expect(f.cloud.Pool("a").DesiredSize).To(Equal(6))
 		})
 
 		It("leaves the pool out of the one loop after a failure", func(ctx context.Context) {
-			Expect(w.DecreaseTarget(ctx, "a", -3)).To(MatchError(fleet.ErrRefused))
-			Expect(w.refreshAfter(ctx, scanInterval)).To(Succeed())
-			Expect(w.groupIDs()).To(HaveExactElements("b"))
-			Expect(w.refreshAfter(ctx, scanInterval)).To(Succeed())
-			Expect(w.groupIDs()).To(HaveExactElements("a", "b"))
+			Expect(f.DecreaseTarget(ctx, "a", -3)).To(MatchError(fleet.ErrRefused))
+			Expect(f.refreshAfter(ctx, scanInterval)).To(Succeed())
+			Expect(f.groupIDs()).To(HaveExactElements("b"))
+			Expect(f.refreshAfter(ctx, scanInterval)).To(Succeed())
+			Expect(f.groupIDs()).To(HaveExactElements("a", "b"))
 		})
 	})
 
 	Describe("Delete", func() {
 		It("deletes nothing if one machine is another pool's", func(ctx context.Context) {
-			Expect(w.Delete(ctx, "a", []string{"a-m1", "b-m1"})).To(refused(`machine "b-m1" is not in the pool`))
-			Expect(w.cloud.Writes()).To(BeEmpty())
+			Expect(f.Delete(ctx, "a", []string{"a-m1", "b-m1"})).To(refused(`machine "b-m1" is not in the pool`))
+			Expect(f.cloud.Writes()).To(BeEmpty())
 		})
 
 		It("deletes nothing if the minimum would not hold", func(ctx context.Context) {
-			Expect(w.Delete(ctx, "a", []string{"a-m1", "a-m2", "a-m3", "a-m4"})).To(refused("below the minimum of 1"))
-			Expect(w.cloud.Writes()).To(BeEmpty())
+			Expect(f.Delete(ctx, "a", []string{"a-m1", "a-m2", "a-m3", "a-m4"})).To(refused("below the minimum of 1"))
+			Expect(f.cloud.Writes()).To(BeEmpty())
 		})
 
 		It("deletes nothing on cached data alone", func(ctx context.Context) {
-			w.cloud.Fail("GET .*/machines", refusal)
-			Expect(w.Delete(ctx, "a", []string{"a-m1"})).To(MatchError(ContainSubstring("locked")))
-			Expect(w.cloud.Writes()).To(BeEmpty())
+			f.cloud.Fail("GET .*/machines", refusal)
+			Expect(f.Delete(ctx, "a", []string{"a-m1"})).To(MatchError(ContainSubstring("locked")))
+			Expect(f.cloud.Writes()).To(BeEmpty())
 		})
 
 		It("reports what a partial failure did", func(ctx context.Context) {
-			w.cloud.Fail("DELETE .*/a-m2", refusal)
-			Expect(w.Delete(ctx, "a", []string{"a-m1", "a-m2", "a-m3"})).To(MatchError(
+			f.cloud.Fail("DELETE .*/a-m2", refusal)
+			Expect(f.Delete(ctx, "a", []string{"a-m1", "a-m2", "a-m3"})).To(MatchError(
 				`pool "a-name": deleted 2 of 3 machines ["a-m1" "a-m3"]: DELETE /nodepools/a/machines/a-m2: HTTP 409: "locked"`))
-			Expect(w.target("a")).To(Equal(2))
-			Expect(w.owner("a-m1")).To(BeEmpty())
-			Expect(w.owner("a-m2")).To(Equal("a"))
+			Expect(f.target("a")).To(Equal(2))
+			Expect(f.owner("a-m1")).To(BeEmpty())
+			Expect(f.owner("a-m2")).To(Equal("a"))
 		})
 
 		It("counts a machine once, however often it is asked for or the reply is lost", func(ctx context.Context) {
-			w.cloud.SetDeletion(vcloudtest.Deletion{Slow: true})
-			w.cloud.FailTimes(1, "DELETE", vcloudtest.LoseReply)
-			Expect(w.Delete(ctx, "a", []string{"a-m1", "a-m1"})).To(Succeed())
-			Expect(w.Machines("a")).To(ContainElement(fleet.Machine{ID: "a-m1", Phase: fleet.Deleting}))
-			Expect(w.Delete(ctx, "a", []string{"a-m1"})).To(Succeed())
-			w.cloud.Converge()
-			Expect(w.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
-			Expect(w.Delete(ctx, "a", []string{"a-m1"})).To(Succeed())
-			Expect(w.target("a")).To(Equal(3))
+			f.cloud.SetDeletion(vcloudtest.Deletion{Slow: true})
+			f.cloud.FailTimes(1, "DELETE", vcloudtest.LoseReply)
+			Expect(f.Delete(ctx, "a", []string{"a-m1", "a-m1"})).To(Succeed())
+			Expect(f.Machines("a")).To(ContainElement(fleet.Machine{ID: "a-m1", Phase: fleet.Deleting}))
+			Expect(f.Delete(ctx, "a", []string{"a-m1"})).To(Succeed())
+			f.cloud.Converge()
+			Expect(f.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
+			Expect(f.Delete(ctx, "a", []string{"a-m1"})).To(Succeed())
+			Expect(f.target("a")).To(Equal(3))
 		})
 
 		It("does not take a proxy's 404 for a deletion", func(ctx context.Context) {
-			w.cloud.Fail("DELETE", vcloudtest.Reply(http.StatusNotFound, "<html>"))
-			Expect(w.Delete(ctx, "a", []string{"a-m1"})).To(MatchError(ContainSubstring("deleted 0 of 1")))
-			Expect(w.target("a")).To(Equal(4))
+			f.cloud.Fail("DELETE", vcloudtest.Reply(http.StatusNotFound, "<html>"))
+			Expect(f.Delete(ctx, "a", []string{"a-m1"})).To(MatchError(ContainSubstring("deleted 0 of 1")))
+			Expect(f.target("a")).To(Equal(4))
 		})
 
 		It("lowers the size in a later loop if that failed", func(ctx context.Context) {
-			w.cloud.SetDeletion(vcloudtest.Deletion{Lowers: vcloudtest.Never})
-			w.cloud.FailTimes(1, "PUT", refusal)
-			Expect(w.Delete(ctx, "a", []string{"a-m1"})).To(Succeed())
-			Expect(w.refreshAfter(ctx, scanInterval)).To(Succeed())
-			Expect(w.cloud.Pool("a").DesiredSize).To(Equal(3))
+			f.cloud.SetDeletion(vcloudtest.Deletion{Lowers: vcloudtest.Never})
+			f.cloud.FailTimes(1, "PUT", refusal)
+			Expect(f.Delete(ctx, "a", []string{"a-m1"})).To(Succeed())
+			Expect(f.refreshAfter(ctx, scanInterval)).To(Succeed())
+			Expect(f.cloud.Pool("a").DesiredSize).To(Equal(3))
 		})
 
 		It("keeps a replacement rather than let VCloud choose a machine to remove", func(ctx context.Context) {
-			w.cloud.SetDeletion(vcloudtest.Deletion{Slow: true, Lowers: vcloudtest.Never})
-			Expect(w.Delete(ctx, "a", []string{"a-m4"})).To(Succeed())
-			w.cloud.Converge()
-			Expect(w.refreshAfter(ctx, scanInterval)).To(Succeed())
-			Expect(w.target("a")).To(Equal(4))
-			Expect(w.cloud.Requests("PUT")).To(BeEmpty())
+			f.cloud.SetDeletion(vcloudtest.Deletion{Slow: true, Lowers: vcloudtest.Never})
+			Expect(f.Delete(ctx, "a", []string{"a-m4"})).To(Succeed())
+			f.cloud.Converge()
+			Expect(f.refreshAfter(ctx, scanInterval)).To(Succeed())
+			Expect(f.target("a")).To(Equal(4))
+			Expect(f.cloud.Requests("PUT")).To(BeEmpty())
 		})
 	})
 
 	DescribeTableSubtree("where a deletion lowers the size",
 		func(deletion vcloudtest.Deletion) {
-			BeforeEach(func() { w.cloud.SetDeletion(deletion) })
+			BeforeEach(func() { f.cloud.SetDeletion(deletion) })
 
 			It("removes the very machines and no other", func(ctx context.Context) {
-				Expect(w.Delete(ctx, "a", []string{"a-m2"})).To(Succeed())
-				Expect(w.Delete(ctx, "a", []string{"a-m4"})).To(Succeed())
-				Expect(w.target("a")).To(Equal(2))
-				Expect(w.converged(ctx)).To(ConsistOf("a-m1", "a-m3"))
+				Expect(f.Delete(ctx, "a", []string{"a-m2"})).To(Succeed())
+				Expect(f.Delete(ctx, "a", []string{"a-m4"})).To(Succeed())
+				Expect(f.target("a")).To(Equal(2))
+				Expect(f.converged(ctx)).To(ConsistOf("a-m1", "a-m3"))
 			})
 
 			It("loses no update among concurrent calls", func(ctx context.Context) {
 				var calls errgroup.Group
 				for i := range 3 {
-					calls.Go(func() error { return w.Increase(ctx, "a", 2) })
-					calls.Go(func() error { return w.Delete(ctx, "a", []string{fmt.Sprint("a-m", i+2)}) })
-					calls.Go(func() error { return w.Refresh(ctx) })
+					calls.Go(func() error { return f.Increase(ctx, "a", 2) })
+					calls.Go(func() error { return f.Delete(ctx, "a", []string{fmt.Sprint("a-m", i+2)}) })
+					calls.Go(func() error { return f.Refresh(ctx) })
 				}
 				Expect(calls.Wait()).To(Succeed())
-				Expect(w.target("a")).To(Equal(7))
-				Expect(w.converged(ctx)).To(And(HaveLen(7), ContainElement("a-m1")))
+				Expect(f.target("a")).To(Equal(7))
+				Expect(f.converged(ctx)).To(And(HaveLen(7), ContainElement("a-m1")))
 			})
 
 			It("holds the minimum against concurrent deletions", func(ctx context.Context) {
 				var calls errgroup.Group
-				for _, id := range w.cloud.Pool("a").MachineIDs {
-					calls.Go(func() error { return w.Delete(ctx, "a", []string{id}) })
+				for _, id := range f.cloud.Pool("a").MachineIDs {
+					calls.Go(func() error { return f.Delete(ctx, "a", []string{id}) })
 				}
 				Expect(calls.Wait()).To(refused("below the minimum"))
-				Expect(w.converged(ctx)).To(HaveLen(1))
+				Expect(f.converged(ctx)).To(HaveLen(1))
 			})
 		},
 		deletions,

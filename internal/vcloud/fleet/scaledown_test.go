@@ -16,19 +16,19 @@ import (
 
 var _ = Describe("A scale-down of a pool of 4, bounded by 2 and 20", func() {
 	var (
-		w         world
+		f         fixture
 		stateFile string
 	)
 	restart := func(ctx context.Context) {
 		GinkgoHelper()
 		journal, err := fleet.OpenJournal(stateFile)
 		Expect(err).NotTo(HaveOccurred())
-		w = w.withFleet(fleet.Options{Journal: journal})
-		Expect(w.Refresh(ctx)).To(Succeed())
+		f = f.withFleet(fleet.Options{Journal: journal})
+		Expect(f.Refresh(ctx)).To(Succeed())
 	}
 	BeforeEach(func(ctx context.Context) {
-		w, stateFile = newWorld(fleet.Selection{}, pool("a", 4, 2, 20)), filepath.Join(GinkgoT().TempDir(), "state.json")
-		DeferCleanup(w.cloud.Close)
+		f, stateFile = newFixture(fleet.Selection{}, pool("a", 4, 2, 20)), filepath.Join(GinkgoT().TempDir(), "state.json")
+		DeferCleanup(f.cloud.Close)
 		restart(ctx)
 	})
 	// cutOff returns a context that ends when the cloud has received the request, and has perhaps carried it out.
@@ -41,105 +41,105 @@ var _ = Describe("A scale-down of a pool of 4, bounded by 2 and 20", func() {
 		if takesEffect {
 			fault = vcloudtest.Afterwards(fault)
 		}
-		w.cloud.FailTimes(1, method, fault)
+		f.cloud.FailTimes(1, method, fault)
 		return ctx
 	}
 	second, withoutSecond := []string{"a-m2"}, ConsistOf("a-m1", "a-m3", "a-m4")
 
 	DescribeTableSubtree("where a deletion lowers the size",
 		func(deletion vcloudtest.Deletion) {
-			BeforeEach(func() { w.cloud.SetDeletion(deletion) })
+			BeforeEach(func() { f.cloud.SetDeletion(deletion) })
 
 			It("is completed after a restart", func(ctx context.Context) {
-				Expect(w.Delete(ctx, "a", second)).To(Succeed())
+				Expect(f.Delete(ctx, "a", second)).To(Succeed())
 				restart(ctx)
-				Expect(w.target("a")).To(Equal(3))
-				Expect(w.converged(ctx)).To(withoutSecond)
+				Expect(f.target("a")).To(Equal(3))
+				Expect(f.converged(ctx)).To(withoutSecond)
 			})
 
 			It("is completed after a crash in the middle of the request", func(ctx context.Context) {
 				atCrash := make(chan []byte, 1)
-				w.cloud.FailTimes(1, "DELETE", vcloudtest.Afterwards(func(reply http.ResponseWriter, _ *http.Request, _ http.Handler) {
+				f.cloud.FailTimes(1, "DELETE", vcloudtest.Afterwards(func(reply http.ResponseWriter, _ *http.Request, _ http.Handler) {
 					defer GinkgoRecover()
 					saved, err := os.ReadFile(stateFile)
 					Expect(err).NotTo(HaveOccurred())
 					atCrash <- saved
 					reply.WriteHeader(http.StatusConflict)
 				}))
-				Expect(w.Delete(ctx, "a", second)).NotTo(Succeed())
+				Expect(f.Delete(ctx, "a", second)).NotTo(Succeed())
 				Expect(os.WriteFile(stateFile, <-atCrash, 0o600)).To(Succeed())
 				restart(ctx)
-				Expect(w.converged(ctx)).To(withoutSecond)
+				Expect(f.converged(ctx)).To(withoutSecond)
 			})
 
 			It("is completed with no state file, if VCloud shows the machine as going", func(ctx context.Context) {
-				Expect(w.Delete(ctx, "a", second)).To(Succeed())
+				Expect(f.Delete(ctx, "a", second)).To(Succeed())
 				if deletion.Slow {
-					w.cloud.SetState("a", "a-m2", "Terminating")
+					f.cloud.SetState("a", "a-m2", "Terminating")
 				}
 				Expect(os.Remove(stateFile)).To(Succeed())
 				restart(ctx)
-				Expect(w.target("a")).To(Equal(3))
-				Expect(w.converged(ctx)).To(withoutSecond)
+				Expect(f.target("a")).To(Equal(3))
+				Expect(f.converged(ctx)).To(withoutSecond)
 			})
 
 			It("is completed when the DELETE timed out and took effect", func(ctx context.Context) {
-				Expect(w.Delete(cutOff(ctx, "DELETE", true), "a", second)).NotTo(Succeed())
-				Expect(w.converged(ctx)).To(withoutSecond)
+				Expect(f.Delete(cutOff(ctx, "DELETE", true), "a", second)).NotTo(Succeed())
+				Expect(f.converged(ctx)).To(withoutSecond)
 			})
 
 			It("counts once when the autoscaler then asks again", func(ctx context.Context) {
-				Expect(w.Delete(cutOff(ctx, "DELETE", true), "a", second)).NotTo(Succeed())
-				Expect(w.Delete(ctx, "a", second)).To(Succeed())
-				Expect(w.target("a")).To(Equal(3))
-				Expect(w.converged(ctx)).To(withoutSecond)
+				Expect(f.Delete(cutOff(ctx, "DELETE", true), "a", second)).NotTo(Succeed())
+				Expect(f.Delete(ctx, "a", second)).To(Succeed())
+				Expect(f.target("a")).To(Equal(3))
+				Expect(f.converged(ctx)).To(withoutSecond)
 			})
 
 			It("counts once when other changes come before the outcome is known", func(ctx context.Context) {
-				Expect(w.Delete(cutOff(ctx, "DELETE", true), "a", second)).NotTo(Succeed())
-				Expect(w.Increase(ctx, "a", 3)).To(Succeed())
-				Expect(w.Delete(ctx, "a", []string{"a-m3"})).To(Succeed())
-				Expect(w.converged(ctx)).To(ConsistOf("a-m1", "a-m4", "a-m5", "a-m6", "a-m7"))
+				Expect(f.Delete(cutOff(ctx, "DELETE", true), "a", second)).NotTo(Succeed())
+				Expect(f.Increase(ctx, "a", 3)).To(Succeed())
+				Expect(f.Delete(ctx, "a", []string{"a-m3"})).To(Succeed())
+				Expect(f.converged(ctx)).To(ConsistOf("a-m1", "a-m4", "a-m5", "a-m6", "a-m7"))
 			})
 
 			It("is completed when the reply was lost, and the retry is refused", func(ctx context.Context) {
-				w.cloud.FailTimes(1, "DELETE", vcloudtest.LoseReply)
-				w.cloud.Fail("DELETE", refusal)
-				Expect(w.Delete(ctx, "a", second)).NotTo(Succeed())
-				Expect(w.converged(ctx)).To(withoutSecond)
+				f.cloud.FailTimes(1, "DELETE", vcloudtest.LoseReply)
+				f.cloud.Fail("DELETE", refusal)
+				Expect(f.Delete(ctx, "a", second)).NotTo(Succeed())
+				Expect(f.converged(ctx)).To(withoutSecond)
 			})
 
 			It("is completed when the reply is a proxy's page", func(ctx context.Context) {
-				w.cloud.Fail("DELETE", vcloudtest.Afterwards(vcloudtest.Reply(http.StatusOK, "<html>")))
-				Expect(w.Delete(ctx, "a", second)).NotTo(Succeed())
-				Expect(w.converged(ctx)).To(withoutSecond)
+				f.cloud.Fail("DELETE", vcloudtest.Afterwards(vcloudtest.Reply(http.StatusOK, "<html>")))
+				Expect(f.Delete(ctx, "a", second)).NotTo(Succeed())
+				Expect(f.converged(ctx)).To(withoutSecond)
 			})
 
 			It("is completed when the replies are empty", func(ctx context.Context) {
-				w.cloud.Fail("DELETE|PUT", vcloudtest.Afterwards(vcloudtest.Reply(http.StatusAccepted, "")))
-				Expect(w.Delete(ctx, "a", second)).To(Succeed())
-				Expect(w.converged(ctx)).To(withoutSecond)
+				f.cloud.Fail("DELETE|PUT", vcloudtest.Afterwards(vcloudtest.Reply(http.StatusAccepted, "")))
+				Expect(f.Delete(ctx, "a", second)).To(Succeed())
+				Expect(f.converged(ctx)).To(withoutSecond)
 			})
 
 			It("outlasts an increase that timed out and took effect", func(ctx context.Context) {
-				Expect(w.Delete(ctx, "a", second)).To(Succeed())
-				Expect(w.Increase(cutOff(ctx, "PUT", true), "a", 2)).NotTo(Succeed())
-				Expect(w.converged(ctx)).To(ConsistOf("a-m1", "a-m3", "a-m4", "a-m5", "a-m6"))
+				Expect(f.Delete(ctx, "a", second)).To(Succeed())
+				Expect(f.Increase(cutOff(ctx, "PUT", true), "a", 2)).NotTo(Succeed())
+				Expect(f.converged(ctx)).To(ConsistOf("a-m1", "a-m3", "a-m4", "a-m5", "a-m6"))
 			})
 
 			It("holds the minimum while the outcome is unknown", func(ctx context.Context) {
-				Expect(w.Delete(cutOff(ctx, "DELETE", true), "a", second)).NotTo(Succeed())
-				Expect(w.Delete(ctx, "a", []string{"a-m3", "a-m4"})).To(refused("below the minimum of 2"))
+				Expect(f.Delete(cutOff(ctx, "DELETE", true), "a", second)).NotTo(Succeed())
+				Expect(f.Delete(ctx, "a", []string{"a-m3", "a-m4"})).To(refused("below the minimum of 2"))
 			})
 
 			DescribeTable("outlasts a list of pools",
 				func(ctx context.Context, pools string) {
-					Expect(w.Delete(ctx, "a", second)).To(Succeed())
-					w.cloud.FailTimes(1, "GET /nodepools$", vcloudtest.Reply(http.StatusOK, `{"data": {"nodepools": `+pools+`}}`))
-					Expect(w.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
-					Expect(w.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
-					Expect(w.target("a")).To(Equal(3))
-					Expect(w.converged(ctx)).To(withoutSecond)
+					Expect(f.Delete(ctx, "a", second)).To(Succeed())
+					f.cloud.FailTimes(1, "GET /nodepools$", vcloudtest.Reply(http.StatusOK, `{"data": {"nodepools": `+pools+`}}`))
+					Expect(f.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
+					Expect(f.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
+					Expect(f.target("a")).To(Equal(3))
+					Expect(f.converged(ctx)).To(withoutSecond)
 				},
 				Entry("that is null", "null"),
 				Entry("that lacks the pool", `[{"id": "b"}]`),
@@ -150,47 +150,47 @@ var _ = Describe("A scale-down of a pool of 4, bounded by 2 and 20", func() {
 	)
 
 	It("changes nothing when the DELETE timed out and had no effect", func(ctx context.Context) {
-		Expect(w.Delete(cutOff(ctx, "DELETE", false), "a", second)).NotTo(Succeed())
-		Expect(w.converged(ctx)).To(HaveLen(4))
-		Expect(w.target("a")).To(Equal(4))
-		Expect(w.Machines("a")).To(HaveEach(HaveField("Phase", fleet.Running)))
+		Expect(f.Delete(cutOff(ctx, "DELETE", false), "a", second)).NotTo(Succeed())
+		Expect(f.converged(ctx)).To(HaveLen(4))
+		Expect(f.target("a")).To(Equal(4))
+		Expect(f.Machines("a")).To(HaveEach(HaveField("Phase", fleet.Running)))
 
 		By("giving up on it after a quarter of an hour")
-		Expect(w.refreshAfter(ctx, 16*time.Minute)).To(Succeed())
-		Expect(w.Delete(ctx, "a", []string{"a-m3", "a-m4"})).To(Succeed())
+		Expect(f.refreshAfter(ctx, 16*time.Minute)).To(Succeed())
+		Expect(f.Delete(ctx, "a", []string{"a-m3", "a-m4"})).To(Succeed())
 	})
 
 	It("does not count a DELETE that VCloud refused against the minimum", func(ctx context.Context) {
-		w.cloud.FailTimes(1, "DELETE", refusal)
-		Expect(w.Delete(ctx, "a", second)).NotTo(Succeed())
-		Expect(w.Delete(ctx, "a", []string{"a-m3", "a-m4"})).To(Succeed())
+		f.cloud.FailTimes(1, "DELETE", refusal)
+		Expect(f.Delete(ctx, "a", second)).NotTo(Succeed())
+		Expect(f.Delete(ctx, "a", []string{"a-m3", "a-m4"})).To(Succeed())
 	})
 
 	It("leaves a size that someone set while the outcome was unknown", func(ctx context.Context) {
-		Expect(w.Delete(cutOff(ctx, "DELETE", true), "a", second)).NotTo(Succeed())
-		w.cloud.Edit("a", func(p *vcloudtest.Pool) { p.DesiredSize = 10 })
-		Expect(w.converged(ctx)).To(HaveLen(10))
+		Expect(f.Delete(cutOff(ctx, "DELETE", true), "a", second)).NotTo(Succeed())
+		f.cloud.Edit("a", func(p *vcloudtest.Pool) { p.DesiredSize = 10 })
+		Expect(f.converged(ctx)).To(HaveLen(10))
 	})
 
 	It("is completed while the list of pools cannot be read", func(ctx context.Context) {
-		w.cloud.SetDeletion(vcloudtest.Deletion{Slow: true, Lowers: vcloudtest.Never})
-		Expect(w.Delete(ctx, "a", second)).To(Succeed())
-		w.cloud.Fail("GET /nodepools$", refusal)
-		Expect(w.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
-		Expect(w.converged(ctx)).To(withoutSecond)
+		f.cloud.SetDeletion(vcloudtest.Deletion{Slow: true, Lowers: vcloudtest.Never})
+		Expect(f.Delete(ctx, "a", second)).To(Succeed())
+		f.cloud.Fail("GET /nodepools$", refusal)
+		Expect(f.refreshAfter(ctx, fleet.DefaultTTL)).To(Succeed())
+		Expect(f.converged(ctx)).To(withoutSecond)
 	})
 
 	It("is not presumed at a restart below the minimum", func(ctx context.Context) {
 		for _, id := range []string{"a-m1", "a-m2", "a-m3"} {
-			w.cloud.SetState("a", id, "deleting")
+			f.cloud.SetState("a", id, "deleting")
 		}
 		restart(ctx)
-		Expect(w.target("a")).To(Equal(2))
+		Expect(f.target("a")).To(Equal(2))
 	})
 
 	It("goes ahead when the state file can no longer be written", func(ctx context.Context) {
 		Expect(os.RemoveAll(filepath.Dir(stateFile))).To(Succeed())
-		Expect(w.Delete(ctx, "a", second)).To(Succeed())
+		Expect(f.Delete(ctx, "a", second)).To(Succeed())
 		Expect(fleet.OpenJournal(stateFile)).Error().To(MatchError(os.ErrNotExist))
 	})
 

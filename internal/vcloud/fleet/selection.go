@@ -10,7 +10,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/vcloud/api"
 )
 
-// enabledTag is the one tag that has a meaning without tags: VCloud has bounds for the pool.
+// enabledTag is the only discovery tag accepted. The API reports no tags, so it stands for "the pool has bounds in VCloud".
 const enabledTag = "autoscaler.k8s.io.infra.vnetwork.dev/enabled=true"
 
 // A Selection says which pools to scale. The zero value discovers them.
@@ -68,21 +68,21 @@ func (s Selection) names() []string {
 // includes keeps a pool with a defect, whose bounds may be what was unreadable, so that it is reported.
 func (s Selection) includes(pool api.Pool) bool {
 	discovering := s.discover || len(s.named) == 0
-	return len(s.naming(pool)) > 0 || discovering && (pool.MinSize > 0 || pool.MaxSize > 0 || pool.Defect != nil)
+	return len(s.matching(pool)) > 0 || discovering && (pool.MinSize > 0 || pool.MaxSize > 0 || pool.Defect != nil)
 }
 
-func (s Selection) naming(pool api.Pool) []namedPool {
-	return slices.DeleteFunc(slices.Clone(s.named), func(n namedPool) bool { return !isCalled(pool, n.name) })
+func (s Selection) matching(pool api.Pool) []namedPool {
+	return slices.DeleteFunc(slices.Clone(s.named), func(n namedPool) bool { return !hasNameOrID(pool, n.name) })
 }
 
-// bounds returns those of an included pool, which is one of all.
+// bounds returns an included pool's minimum and maximum. All is the whole listing, to detect an ambiguous name.
 func (s Selection) bounds(pool api.Pool, all []api.Pool) (Bounds, error) {
-	named := s.naming(pool)
+	named := s.matching(pool)
 	switch {
 	case len(named) > 1:
 		return Bounds{}, errors.New("--nodes gives it twice, by name and by id")
 	case len(named) == 1:
-		if slices.ContainsFunc(all, func(other api.Pool) bool { return other.ID != pool.ID && isCalled(other, named[0].name) }) {
+		if slices.ContainsFunc(all, func(other api.Pool) bool { return other.ID != pool.ID && hasNameOrID(other, named[0].name) }) {
 			return Bounds{}, fmt.Errorf("more than one pool is called %q: give --nodes an id", named[0].name)
 		}
 		return named[0].Bounds, nil
@@ -92,6 +92,6 @@ func (s Selection) bounds(pool api.Pool, all []api.Pool) (Bounds, error) {
 	return Bounds{pool.MinSize, pool.MaxSize}, nil
 }
 
-func isCalled(pool api.Pool, name string) bool {
+func hasNameOrID(pool api.Pool, name string) bool {
 	return name == pool.ID || name == pool.Name
 }

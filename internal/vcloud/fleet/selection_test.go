@@ -22,15 +22,15 @@ func nodes(specs ...string) fleet.Selection {
 
 var _ = Describe("Selection", func() {
 	It("by default takes each pool that has bounds", func(ctx context.Context) {
-		w := start(ctx, fleet.Selection{}, pool("a", 0, 0, 3), pool("b", 1, 1, 1), pool("fixed", 2, 0, 0))
-		Expect(w.groupIDs()).To(HaveExactElements("a", "b"))
-		Expect(w.owner("fixed-m1")).To(BeEmpty())
-		Expect(w.Increase(ctx, "fixed", 1)).To(MatchError(fleet.ErrUnknownPool))
+		f := start(ctx, fleet.Selection{}, pool("a", 0, 0, 3), pool("b", 1, 1, 1), pool("fixed", 2, 0, 0))
+		Expect(f.groupIDs()).To(HaveExactElements("a", "b"))
+		Expect(f.owner("fixed-m1")).To(BeEmpty())
+		Expect(f.Increase(ctx, "fixed", 1)).To(MatchError(fleet.ErrUnknownPool))
 	})
 
 	It("takes only the pools that --nodes names, with its bounds", func(ctx context.Context) {
-		w := start(ctx, nodes("1:5:a-name", "0:2:fixed", "0:1:absent"), pool("a", 1, 0, 3), pool("b", 1, 1, 2), pool("fixed", 2, 0, 0))
-		Expect(w.Groups()).To(HaveExactElements(
+		f := start(ctx, nodes("1:5:a-name", "0:2:fixed", "0:1:absent"), pool("a", 1, 0, 3), pool("b", 1, 1, 2), pool("fixed", 2, 0, 0))
+		Expect(f.Groups()).To(HaveExactElements(
 			HaveField("Bounds", fleet.Bounds{Min: 1, Max: 5}),
 			HaveField("Bounds", fleet.Bounds{Min: 0, Max: 2}),
 		))
@@ -49,15 +49,15 @@ var _ = Describe("Selection", func() {
 	It("withholds pools that share the name in --nodes", func(ctx context.Context) {
 		twin := pool("b", 0, 0, 3)
 		twin.Name = "a-name"
-		w := start(ctx, nodes("0:2:a-name"), pool("a", 0, 0, 3), twin)
-		Expect(w.Groups()).To(BeEmpty())
-		Expect(w.Group("a")).Error().To(MatchError(ContainSubstring(`more than one pool is called "a-name"`)))
+		f := start(ctx, nodes("0:2:a-name"), pool("a", 0, 0, 3), twin)
+		Expect(f.Groups()).To(BeEmpty())
+		Expect(f.Group("a")).Error().To(MatchError(ContainSubstring(`more than one pool is called "a-name"`)))
 	})
 
 	It("withholds a pool whose minimum is above its maximum", func(ctx context.Context) {
-		w := start(ctx, fleet.Selection{}, pool("a", 2, 2, 0), pool("b", 0, 0, 1))
-		Expect(w.groupIDs()).To(HaveExactElements("b"))
-		Expect(w.Group("a")).Error().To(MatchError(ContainSubstring("minSize 2 and maxSize 0")))
+		f := start(ctx, fleet.Selection{}, pool("a", 2, 2, 0), pool("b", 0, 0, 1))
+		Expect(f.groupIDs()).To(HaveExactElements("b"))
+		Expect(f.Group("a")).Error().To(MatchError(ContainSubstring("minSize 2 and maxSize 0")))
 	})
 
 	DescribeTable("refuses --nodes",

@@ -37,60 +37,60 @@ var deletions = []TableEntry{
 	Entry("never, and the machine lingers", vcloudtest.Deletion{Slow: true, Lowers: vcloudtest.Never}),
 }
 
-// A world is a fleet, its cloud and its clock.
-type world struct {
+// A fixture is a fleet, its cloud and its clock.
+type fixture struct {
 	*fleet.Fleet
 	cloud *vcloudtest.Cloud
 	clock *clocktesting.FakePassiveClock
 }
 
-func newWorld(selection fleet.Selection, pools ...vcloudtest.Pool) world {
-	w := world{cloud: vcloudtest.Start(pools...), clock: clocktesting.NewFakePassiveClock(time.Now())}
-	return w.withFleet(fleet.Options{Selection: selection})
+func newFixture(selection fleet.Selection, pools ...vcloudtest.Pool) fixture {
+	f := fixture{cloud: vcloudtest.Start(pools...), clock: clocktesting.NewFakePassiveClock(time.Now())}
+	return f.withFleet(fleet.Options{Selection: selection})
 }
 
 // withFleet returns the same cloud and clock with a new fleet.
-func (w world) withFleet(options fleet.Options) world {
-	options.Clock = w.clock
+func (f fixture) withFleet(options fleet.Options) fixture {
+	options.Clock = f.clock
 	client := api.NewClient(api.Options{
-		Config: config.Config{ClusterURL: w.cloud.URL + "/clusters/" + vcloudtest.ClusterID, Token: vcloudtest.Token},
+		Config: config.Config{ClusterURL: f.cloud.URL + "/clusters/" + vcloudtest.ClusterID, Token: vcloudtest.Token},
 	})
-	w.Fleet = fleet.New(client, options)
-	return w
+	f.Fleet = fleet.New(client, options)
+	return f
 }
 
-// start returns a world that has been refreshed once.
-func start(ctx context.Context, selection fleet.Selection, pools ...vcloudtest.Pool) world {
+// start returns a fixture that has been refreshed once.
+func start(ctx context.Context, selection fleet.Selection, pools ...vcloudtest.Pool) fixture {
 	GinkgoHelper()
-	w := newWorld(selection, pools...)
-	DeferCleanup(w.cloud.Close)
-	Expect(w.Refresh(ctx)).To(Succeed())
-	return w
+	f := newFixture(selection, pools...)
+	DeferCleanup(f.cloud.Close)
+	Expect(f.Refresh(ctx)).To(Succeed())
+	return f
 }
 
 // refreshAfter starts an autoscaler loop so much later.
-func (w world) refreshAfter(ctx context.Context, wait time.Duration) error {
-	w.clock.SetTime(w.clock.Now().Add(wait))
-	return w.Refresh(ctx)
+func (f fixture) refreshAfter(ctx context.Context, wait time.Duration) error {
+	f.clock.SetTime(f.clock.Now().Add(wait))
+	return f.Refresh(ctx)
 }
 
 // converged returns the machines of pool a once the deletions have ended, and VCloud has met the desired size.
-func (w world) converged(ctx context.Context) []string {
+func (f fixture) converged(ctx context.Context) []string {
 	GinkgoHelper()
-	Expect(w.refreshAfter(ctx, scanInterval)).To(Succeed())
-	w.cloud.FinishDeletions()
-	Expect(w.refreshAfter(ctx, scanInterval)).To(Succeed())
-	w.cloud.Converge()
-	return w.cloud.Pool("a").MachineIDs
+	Expect(f.refreshAfter(ctx, scanInterval)).To(Succeed())
+	f.cloud.FinishDeletions()
+	Expect(f.refreshAfter(ctx, scanInterval)).To(Succeed())
+	f.cloud.Converge()
+	return f.cloud.Pool("a").MachineIDs
 }
 
-func (w world) target(id string) (int, error) {
-	group, err := w.Group(id)
+func (f fixture) target(id string) (int, error) {
+	group, err := f.Group(id)
 	return int(group.Target), err
 }
 
-func (w world) groupIDs() ([]string, error) {
-	groups, err := w.Groups()
+func (f fixture) groupIDs() ([]string, error) {
+	groups, err := f.Groups()
 	var ids []string
 	for _, group := range groups {
 		ids = append(ids, group.ID)
@@ -99,8 +99,8 @@ func (w world) groupIDs() ([]string, error) {
 }
 
 // owner returns the id of a machine's pool, or nothing.
-func (w world) owner(machineID string) (string, error) {
-	group, _, err := w.GroupOf(machineID)
+func (f fixture) owner(machineID string) (string, error) {
+	group, _, err := f.GroupOf(machineID)
 	return group.ID, err
 }
 

@@ -13,9 +13,9 @@ const (
 	deletionTimeout = 15 * time.Minute
 )
 
-// writes are those of ours that the API may not show yet. The state file holds them in this form.
+// writes tracks our changes to a pool that the API may not show yet. The state file holds them in this form.
 type writes struct {
-	// DesiredSize is the last that the API showed in a sound record.
+	// DesiredSize is from the API's last record that had no Defect.
 	DesiredSize int32 `json:"desiredSize"`
 
 	Intent *intent `json:"intent,omitempty"`
@@ -38,6 +38,7 @@ func (w *writes) pending() bool {
 	return w.PendingResize != nil || len(w.PendingDeletions) > 0
 }
 
+// owed is how many of our deletions VCloud has yet to subtract from its desired size.
 func (w *writes) owed() int32 {
 	if w.Intent == nil {
 		return 0
@@ -55,7 +56,8 @@ type intent struct {
 	Expires  time.Time `json:"expires"`
 }
 
-// after returns nil once the API shows the intent, or shows a size that someone else set.
+// after returns what is left of the intent once the API has shown a desired size. That is nil if it has expired, or if the
+// size is the intended one or one that someone else set.
 func (i *intent) after(shown int32, now time.Time) *intent {
 	switch {
 	case i == nil || shown == i.Size || now.After(i.Expires):

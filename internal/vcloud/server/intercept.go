@@ -18,8 +18,8 @@ import (
 // maxCallTime bounds a caller that sets no deadline.
 const maxCallTime = time.Minute
 
-// intercept ends our work while the caller still listens, so that it gets the last good data or
-// the true cause and not its own timeout. It also gives each error its gRPC code.
+// intercept shortens each call's deadline, so that the autoscaler gets cached data or the real error before its own
+// timeout. It also gives each error its gRPC code.
 //
 //nolint:forbidigo // gRPC sets the signature.
 func intercept(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {

@@ -44,7 +44,7 @@ func (p *provider) Refresh(ctx context.Context, _ *emptypb.Empty) (*emptypb.Empt
 	return &emptypb.Empty{}, p.fleet.Refresh(ctx)
 }
 
-// Cleanup has nothing to do: the provider outlives the autoscaler that says goodbye.
+// Cleanup is called when the autoscaler exits. It does nothing, since the provider keeps running.
 func (p *provider) Cleanup(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
 	return &emptypb.Empty{}, nil
 }

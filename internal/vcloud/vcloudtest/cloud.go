@@ -192,7 +192,8 @@ func (p *pool) reap(deletion Deletion) {
 	}
 }
 
-// fit removes the oldest machines first, which is the least kind to a wrong desired size.
+// fit creates or removes machines to meet the desired size. It removes the oldest first, so that a test notices a size
+// that was set too low.
 func (p *pool) fit() {
 	for len(p.machines) < p.DesiredSize {
 		p.created++
