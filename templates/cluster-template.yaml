@@ -66,7 +66,8 @@ spec:
         kind: ByoMachineTemplate
         name: ${CLUSTER_NAME}
   kubeadmConfigSpec:
-    # On the first node, admin.conf gets its rights through the very address that kube-vip is to serve.
+    # On the first node, kube-vip starts with super-admin.conf: kubeadm grants admin.conf its rights through the
+    # address that kube-vip has yet to serve.
     preKubeadmCommands:
     - |
       if [ -e /run/kubeadm/kubeadm.yaml ]; then

@@ -28,7 +28,7 @@ const (
 // A Machine is what a BMC says of its host.
 type Machine struct {
 	UUID string
-	// Off is false while the machine is on its way there.
+	// Off is false while the machine is still powering off.
 	Off bool
 }
 
@@ -41,7 +41,7 @@ type Session interface {
 	Close(ctx context.Context)
 }
 
-// Credentials are what a BMC is logged in to with, and trusted by.
+// Credentials hold the login for a BMC, and how to verify its certificate.
 type Credentials struct {
 	Username, Password string
 	// CA is in PEM. Without one, the system's are trusted.
@@ -49,7 +49,7 @@ type Credentials struct {
 	InsecureSkipTLSVerify bool
 }
 
-// The errors that trying again will not mend.
+// The errors that a retry will not correct.
 var (
 	ErrNotAllowed = errors.New("it is not within the manager's --bmc-networks")
 	ErrRefused    = errors.New("the BMC refused the username or password")

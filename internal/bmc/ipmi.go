@@ -30,7 +30,7 @@ func openIPMI(ctx context.Context, _ *url.URL, at netip.AddrPort, credentials Cr
 		if client, err = ipmi.NewClient(at.Addr().String(), int(at.Port()), credentials.Username, credentials.Password); err != nil {
 			return nil, ErrRefused // IPMI has no such name or password.
 		}
-		// An operator may switch a machine, and may do little else.
+		// IPMI's Operator privilege is the lowest that can control power.
 		client.WithInterface(ipmi.InterfaceLanplus).WithCipherSuiteID(suite).WithMaxPrivilegeLevel(types.PrivilegeLevelOperator).
 			WithTimeout(2 * time.Second).WithRetry(1)
 		if err = client.Connect(ctx); err == nil {

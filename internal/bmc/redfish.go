@@ -41,7 +41,7 @@ type resource struct {
 	PowerControl              []struct{ PowerConsumedWatts *float64 }
 }
 
-// redfishSession uses basic authentication. A session that is not ended stays, and some BMCs then lock the account.
+// redfishSession uses basic authentication and no Redfish session: leaked sessions make some BMCs lock the account.
 type redfishSession struct {
 	client      *http.Client
 	address     url.URL

@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 )
 
-// placeholders are what boards have whose maker gave them no UUID.
+// placeholders are the UUIDs that boards report when their maker did not set one.
 var placeholders = []uuid.UUID{
 	uuid.Nil, uuid.Max,
 	uuid.MustParse("03000200-0400-0500-0006-000700080009"), uuid.MustParse("00020003-0004-0005-0006-000700080009"),

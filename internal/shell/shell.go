@@ -1,4 +1,4 @@
-// Package shell words commands for people to paste into a POSIX shell.
+// Package shell quotes commands for people to paste into a POSIX shell.
 package shell
 
 import (

@@ -9,18 +9,17 @@ import (
 	"net/netip"
 )
 
-// Port is the usual one. A sleeping card looks at no port at all.
+// Port is the customary UDP port for Wake-on-LAN. Network cards accept the packet on any.
 const Port = 9
 
-// Packet returns the magic packet for a MAC address.
-func Packet(mac string) ([]byte, error) {
+func magicPacket(mac string) ([]byte, error) {
 	address, err := net.ParseMAC(mac)
 	return append(bytes.Repeat([]byte{0xff}, 6), bytes.Repeat(address, 16)...), err
 }
 
-// Send sends the packet in one datagram, usually to a broadcast address.
+// Send sends the magic packet for a MAC address in one datagram, usually to a broadcast address.
 func Send(ctx context.Context, mac string, to netip.AddrPort) error {
-	packet, err := Packet(mac)
+	packet, err := magicPacket(mac)
 	if err != nil {
 		return err
 	}
