@@ -1,4 +1,3 @@
-// Package operate does what an operator does to hosts: it lets them in, and takes them out of service.
 package operate
 
 import (
@@ -6,20 +5,16 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 )
-
-const pollInterval = 500 * time.Millisecond
 
 // Enrolment returns a BootstrapKubeconfig with this spec, once it holds a file that works. The object is
 // named after its spec: asking again makes no second one, and asking for other labels cannot change what
@@ -57,11 +52,4 @@ func nameOf(spec infrav1.BootstrapKubeconfigSpec) (string, error) {
 	encoded, err := json.Marshal(spec)
 	sum := sha256.Sum256(encoded)
 	return fmt.Sprintf("enrol-%x", sum[:4]), err
-}
-
-func explain(err error) error {
-	if meta.IsNoMatchError(err) {
-		return errors.New("this cluster has no BYOH provider; use the management cluster's context, or install Fromzero there")
-	}
-	return err
 }

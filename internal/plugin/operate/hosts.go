@@ -1,21 +1,25 @@
+// Package operate carries out the enrol and host commands: enrolment, cordons, drains, power and agent upgrades.
 package operate
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 )
+
+const pollInterval = 500 * time.Millisecond
 
 // Hosts acts on the hosts of one namespace.
 type Hosts struct {
@@ -115,79 +119,9 @@ func (h Hosts) sayUnless(err error, host, news string) error {
 
 func anyHost(*infrav1.ByoHost) error { return nil }
 
-// Cordon keeps hosts from being claimed, or lets them be again. With no reason, one that was given earlier stays.
-func (h Hosts) Cordon(ctx context.Context, names []string, cordoned bool, reason string) error {
-	return h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error { return h.cordon(ctx, host, cordoned, reason) })
-}
-
-func (h Hosts) cordon(ctx context.Context, host *infrav1.ByoHost, cordoned bool, reason string) error {
-	news := "uncordoned"
-	if cordoned {
-		news, reason = "cordoned", cmp.Or(reason, host.Spec.CordonReason)
+func explain(err error) error {
+	if meta.IsNoMatchError(err) {
+		return errors.New("this cluster has no BYOH provider; use the management cluster's context, or install Fromzero there")
 	}
-	if host.Spec.Cordoned == cordoned && host.Spec.CordonReason == reason {
-		h.Say(host.Name, "already "+news)
-		return nil
-	}
-	return h.sayUnless(h.patch(ctx, host, func(host *infrav1.ByoHost) { host.Spec.Cordoned, host.Spec.CordonReason = cordoned, reason }), host.Name, news)
-}
-
-// PrepareReadmission returns a host that is to enrol again, after a reinstall.
-func (h Hosts) PrepareReadmission(ctx context.Context, name string) (*infrav1.ByoHost, error) {
-	host, err := h.get(ctx, name)
-	if err == nil {
-		err = forgettable(host)
-	}
-	if err != nil || !host.Asleep() {
-		return host, err
-	}
-	// Whoever reinstalls it has switched it on, and no token can take the name of a host that counts as asleep.
-	return host, h.patch(ctx, host, func(host *infrav1.ByoHost) {
-		host.Spec.PowerState = &infrav1.PowerState{Phase: infrav1.PoweredOn, Since: metav1.Now()}
-	})
-}
-
-// Remeasure drops all that the manager remembers of hosts' capacity, so that their next reports are taken as they come.
-func (h Hosts) Remeasure(ctx context.Context, names []string) error {
-	return h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error {
-		if err := h.Client.Patch(ctx, host, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"learned":null,"degradedFrom":null}}`))); err != nil {
-			return err
-		}
-		h.Say(host.Name, "remeasured")
-		return nil
-	})
-}
-
-// Forget deletes hosts, which ends their access.
-func (h Hosts) Forget(ctx context.Context, names []string) error {
-	return h.each(ctx, names, forgettable, func(listed *infrav1.ByoHost) error {
-		return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-			host, err := h.get(ctx, listed.Name)
-			if err == nil {
-				err = forgettable(host)
-			}
-			if err == nil {
-				err = h.Client.Delete(ctx, host, client.Preconditions{ResourceVersion: &host.ResourceVersion})
-			}
-			if err != nil {
-				return err
-			}
-			news := "forgotten"
-			if host.Releasing() && host.ClaimPhase() != infrav1.ClaimReleased {
-				news += "; it had not cleaned itself, so kubelet may still run there"
-			} else if host.Asleep() {
-				news += "; it is switched off, and stays so"
-			}
-			h.Say(host.Name, news)
-			return nil
-		})
-	})
-}
-
-// forgettable says what the admission policy would, before any host is deleted, and with the way on.
-func forgettable(host *infrav1.ByoHost) error {
-	if host.HeldByEarlierProvider() || host.Spec.Claim != nil && !host.Releasing() {
-		return fmt.Errorf("host %s is claimed; first run: kubectl fromzero host drain %s -n %s", host.Name, host.Name, host.Namespace)
-	}
-	return nil
+	return err
 }
