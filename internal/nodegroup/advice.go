@@ -123,13 +123,13 @@ func (c *correction) adviseOnScheduling(sources Sources, derived capacity.NodeCa
 	if c.group.OnHosts() {
 		return // A host's Node is given whatever is advertised.
 	}
-	const unkept = "neither Cluster API nor kubeadm puts %s on the Node, so pods may wake this group in vain; add it to %s"
 	labels := maps.Clone(advertised.Labels)
 	maps.DeleteFunc(labels, func(key, value string) bool {
 		return capacity.HasLabel(actual.Labels, key, value) || setByPlatform(key)
 	})
 	if len(labels) > 0 {
-		c.findings.add(NotOnNode, Warning, c.nameOf(LabelsKey), fmt.Sprintf(unkept, quote(capacity.FormatLabels(labels)), "kubelet's node-labels"))
+		c.findings.add(NotOnNode, Warning, c.nameOf(LabelsKey),
+			"neither Cluster API nor kubeadm puts "+quote(capacity.FormatLabels(labels))+" on the Node, so pods may wake this group in vain; add it to kubelet's node-labels")
 	}
 	if taints := taintsNotIn(actual.Taints, advertised.Taints); taints != "" {
 		c.findings.add(NotOnNode, Warning, c.nameOf(TaintsKey),

@@ -101,6 +101,9 @@ var keysByFoldedName = func() map[string]string {
 // Meant returns the key that an annotation's name is a spelling of, or "" if it is none.
 func Meant(name string) string { return keysByFoldedName[fold(name)] }
 
+// IsBound reports whether an annotation's name is a spelling of the min or the max size.
+func IsBound(name string) bool { return key{name: Meant(name)}.isBound() }
+
 // IsSetting reports whether an annotation says how a group is scaled, and not how large it or its Nodes are.
 func IsSetting(name string) bool {
 	return strings.HasPrefix(name, optionPrefix) || name == ReserveKey || name == ScaleUpKey

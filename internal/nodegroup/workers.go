@@ -79,7 +79,7 @@ func (w Worker) meantBounds() map[string]string {
 	bounds := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(w.Metadata.Annotations)) {
 		key := Meant(name)
-		if _, found := bounds[key]; (key == MinSizeKey || key == MaxSizeKey) && (!found || name == key) {
+		if _, found := bounds[key]; IsBound(name) && (!found || name == key) {
 			bounds[key] = bound.tidy(w.Metadata.Annotations[name])
 		}
 	}

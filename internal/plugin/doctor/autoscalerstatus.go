@@ -23,12 +23,16 @@ func (e checker) autoscalerLog(cluster *survey.Cluster, status subject) string {
 	return e.autoscaler(cluster, cluster.Autoscalers[0]).kubectl("logs", "--tail=100")
 }
 
+func (e checker) statusConfigMap(cluster *survey.Cluster, status survey.Status) subject {
+	return e.workload(cluster).named("ConfigMap", status.Key.Namespace, status.Key.Name)
+}
+
 func (e checker) current(status survey.Status) bool {
 	return e.Time.Sub(status.Updated) < autoscalerSilence
 }
 
 func (e checker) checkStatus(cluster *survey.Cluster, status survey.Status) []Finding {
-	it := e.workload(cluster).named("ConfigMap", status.Key.Namespace, status.Key.Name)
+	it := e.statusConfigMap(cluster, status)
 	log := e.autoscalerLog(cluster, it)
 	switch {
 	case !e.current(status) && slices.ContainsFunc(cluster.Statuses, e.current):
@@ -57,7 +61,7 @@ func (e checker) checkKnown(cluster *survey.Cluster, group *survey.Group) []Find
 		if !e.current(status) || status.State != "Running" {
 			continue
 		}
-		log := e.autoscalerLog(cluster, e.workload(cluster).named("ConfigMap", status.Key.Namespace, status.Key.Name))
+		log := e.autoscalerLog(cluster, e.statusConfigMap(cluster, status))
 		i := slices.IndexFunc(status.NodeGroups, func(known survey.GroupStatus) bool { return known.Name == group.ID() })
 		if i >= 0 {
 			return checkScaleUp(it, status.NodeGroups[i].ScaleUp, log)

@@ -30,7 +30,7 @@ func checkGroups(e checker) []Finding {
 		if _, ok := nodegroup.ParseBounds(other.Annotations); !ok && e.sharesAutoscaler(other) {
 			_, ruled := correct(other)
 			for _, finding := range ruled {
-				if nodegroup.Meant(finding.Key) == nodegroup.MinSizeKey || nodegroup.Meant(finding.Key) == nodegroup.MaxSizeKey {
+				if nodegroup.IsBound(finding.Key) {
 					findings = append(findings, e.group(other).problem(string(finding.Rule), finding.String(), e.remedy(other, finding)))
 				}
 			}

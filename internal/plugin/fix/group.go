@@ -71,10 +71,7 @@ func (in *input) fixGroup(object *manifest.Object) (nodegroup.Findings, error) {
 
 // ifAutoscaled returns the warnings that hold for any bounds, for a group that has a variable in them.
 func ifAutoscaled(group *nodegroup.Group, variables nodegroup.Findings) nodegroup.Findings {
-	isBound := func(f nodegroup.Finding) bool {
-		return nodegroup.Meant(f.Key) == nodegroup.MinSizeKey || nodegroup.Meant(f.Key) == nodegroup.MaxSizeKey
-	}
-	if !slices.ContainsFunc(variables, isBound) {
+	if !slices.ContainsFunc(variables, func(f nodegroup.Finding) bool { return nodegroup.IsBound(f.Key) }) {
 		return nil
 	}
 	// With no name, its selector is warned of and not narrowed.

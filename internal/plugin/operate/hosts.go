@@ -11,7 +11,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -90,10 +89,6 @@ func (h Hosts) patch(ctx context.Context, host *infrav1.ByoHost, edit func(*infr
 	before := host.DeepCopy()
 	edit(host)
 	return h.Client.Patch(ctx, host, client.MergeFrom(before), options...)
-}
-
-func setAnnotation(host *infrav1.ByoHost, key, value string) {
-	metav1.SetMetaDataAnnotation(&host.ObjectMeta, key, value)
 }
 
 // await returns the host as it was last read.

@@ -48,11 +48,8 @@ func (h Hosts) PrepareReadmission(ctx context.Context, name string) (*infrav1.By
 // Remeasure drops all that the manager remembers of hosts' capacity, so that their next reports are taken as they come.
 func (h Hosts) Remeasure(ctx context.Context, names []string) error {
 	return h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error {
-		if err := h.Client.Patch(ctx, host, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"learned":null,"degradedFrom":null}}`))); err != nil {
-			return err
-		}
-		h.Say(host.Name, "remeasured")
-		return nil
+		err := h.Client.Patch(ctx, host, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"learned":null,"degradedFrom":null}}`)))
+		return h.sayUnless(err, host.Name, "remeasured")
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -43,11 +44,13 @@ func hasPower(host *infrav1.ByoHost) error {
 func (h Hosts) TestPower(ctx context.Context, names []string) error {
 	test := rand.String(8)
 	if err := h.each(ctx, names, hasPower, func(host *infrav1.ByoHost) error {
-		return h.patch(ctx, host, func(host *infrav1.ByoHost) { setAnnotation(host, infrav1.PowerTestAnnotation, test) })
+		return h.patch(ctx, host, func(host *infrav1.ByoHost) {
+			metav1.SetMetaDataAnnotation(&host.ObjectMeta, infrav1.PowerTestAnnotation, test)
+		})
 	}); err != nil {
 		return err
 	}
-	var failed []string
+	var failed int
 	for _, name := range names {
 		host, err := h.await(ctx, name, func(host *infrav1.ByoHost) (bool, error) {
 			return strings.HasPrefix(host.Status.PowerChecked, test+"/"), nil
@@ -61,11 +64,11 @@ func (h Hosts) TestPower(ctx context.Context, names []string) error {
 			h.Say(name, "passed")
 		} else {
 			h.Say(name, fmt.Sprintf("failed, %s: %s", control.Reason, control.Message))
-			failed = append(failed, name)
+			failed++
 		}
 	}
-	if failed != nil {
-		return fmt.Errorf("%d of %d hosts failed", len(failed), len(names))
+	if failed > 0 {
+		return fmt.Errorf("%d of %d hosts failed", failed, len(names))
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func (o *Object) Remove(path Path) {
 	case len(node.Content) == 1:
 		o.Remove(parent)
 	default:
-		o.put(parent, withContent(o.written(parent), slices.Delete(slices.Clone(node.Content), i, i+1)))
+		o.put(parent, withContent(findUnresolved(o.root, parent), slices.Delete(slices.Clone(node.Content), i, i+1)))
 	}
 }
 
@@ -57,14 +57,5 @@ func (o *Object) putEntries(path Path, entries []entry) {
 		o.Remove(path)
 		return
 	}
-	o.put(path, withEntries(o.written(path), entries))
-}
-
-// written is find, but for an alias it returns the alias.
-func (o *Object) written(path Path) *yaml.Node {
-	node := o.root
-	for _, step := range path {
-		node = child(node, step).value
-	}
-	return node
+	o.put(path, withEntries(findUnresolved(o.root, path), entries))
 }

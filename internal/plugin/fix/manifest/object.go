@@ -87,7 +87,7 @@ func (o *Object) edited() *yaml.Node {
 	if o.items == nil || !o.changed() {
 		return o.root
 	}
-	items := o.written(Path{"items"})
+	items := findUnresolved(o.root, Path{"items"})
 	content := slices.Clone(resolve(items).Content)
 	for i, item := range o.items {
 		if item != nil {

@@ -114,11 +114,14 @@ func inherited(merge entry, key string) entry {
 	return entry{}
 }
 
-func find(node *yaml.Node, path Path) *yaml.Node {
+func find(node *yaml.Node, path Path) *yaml.Node { return resolve(findUnresolved(node, path)) }
+
+// findUnresolved returns the node at a path, or nil. If that node is an alias, it is not followed.
+func findUnresolved(node *yaml.Node, path Path) *yaml.Node {
 	for _, step := range path {
 		node = child(node, step).value
 	}
-	return resolve(node)
+	return node
 }
 
 // walk visits each scalar below a node that has no aliases or merges.
