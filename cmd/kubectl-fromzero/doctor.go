@@ -21,7 +21,7 @@ import (
 type doctorOptions struct {
 	connection connection
 	survey     survey.Options
-	exam       doctor.Options
+	examine    doctor.Options
 	pod        string
 	all        bool
 	output     format
@@ -51,8 +51,8 @@ Exits 1 if there is a problem, and 2 if the cluster could not be examined.`,
 	flags := cmd.Flags()
 	flags.StringVar(&o.pod, "pod", "", "A pending pod of the workload cluster, as NAME or NAMESPACE/NAME")
 	flags.BoolVarP(&o.all, "all-namespaces", "A", false, "Examine the groups and hosts of every namespace")
-	flags.DurationVar(&o.exam.Patience, "patience", 5*time.Minute, "How long a step may take before it counts as a problem")
-	flags.StringVar(&o.exam.WorkloadKubeconfig, "workload-kubeconfig", "", "Reach the workload cluster with this file, and not with its Cluster's Secret")
+	flags.DurationVar(&o.examine.Patience, "patience", 5*time.Minute, "How long a step may take before it counts as a problem")
+	flags.StringVar(&o.examine.WorkloadKubeconfig, "workload-kubeconfig", "", "Reach the workload cluster with this file, and not with its Cluster's Secret")
 	flags.StringVar(&o.survey.AutoscalerUser, "autoscaler-user", "", "The autoscaler's user in the management cluster, if it is not its pod's ServiceAccount")
 	o.output.addFlag(cmd)
 	return cmd
@@ -73,8 +73,8 @@ func (o doctorOptions) run(cmd *cobra.Command) error {
 		}
 		o.survey.Pod = client.ObjectKey{Namespace: podNamespace, Name: name}
 	}
-	if o.exam.WorkloadKubeconfig != "" {
-		if o.survey.Workload, err = clientcmd.BuildConfigFromFlags("", o.exam.WorkloadKubeconfig); err != nil {
+	if o.examine.WorkloadKubeconfig != "" {
+		if o.survey.Workload, err = clientcmd.BuildConfigFromFlags("", o.examine.WorkloadKubeconfig); err != nil {
 			return fmt.Errorf("--workload-kubeconfig: %w", err)
 		}
 	}
@@ -82,8 +82,8 @@ func (o doctorOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	o.exam.Connection = o.connection.args()
-	report := doctor.Examine(state, o.exam)
+	o.examine.Connection = o.connection.args()
+	report := doctor.Examine(state, o.examine)
 	if err := render(cmd.OutOrStdout(), o.output, report, reportText); err != nil {
 		return err
 	}

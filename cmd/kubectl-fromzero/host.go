@@ -85,8 +85,8 @@ func commandGroup(name, short string) *cobra.Command {
 
 func (c connection) hosts(cmd *cobra.Command) (operate.Hosts, error) {
 	management, namespace, err := c.client()
-	say := func(host, news string) { fmt.Fprintln(cmd.OutOrStdout(), "byohost/"+host, harmless(news)) }
-	return operate.Hosts{Client: management, Namespace: namespace, Say: say}, err
+	report := func(host, message string) { fmt.Fprintln(cmd.OutOrStdout(), "byohost/"+host, harmless(message)) }
+	return operate.Hosts{Client: management, Namespace: namespace, Report: report}, err
 }
 
 func (c connection) hostCommand(verb, short string, act hostAction) *cobra.Command {

@@ -42,7 +42,7 @@ func (c connection) setPower(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer file.Close()
-	rows, err := operate.ReadRack(file)
+	rows, err := operate.ReadPowerFile(file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", args[0], err)
 	}

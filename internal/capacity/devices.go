@@ -49,10 +49,10 @@ func (m Measurement) devices(typed NodeCapacity) corev1.ResourceList {
 		maps.DeleteFunc(devices, func(name corev1.ResourceName, _ resource.Quantity) bool { return accelerator.Of(name) != nil })
 		return devices
 	}
-	_, told := devices[name]
+	_, isLearned := devices[name]
 	slicesOnly := typed.GPUCount == "" && accelerator.Main(Read(typed).Resources) != ""
 	switch {
-	case told, name == "" && typed.GPUCount == "" && (m.LearnedDevices != nil || slicesOnly):
+	case isLearned, name == "" && typed.GPUCount == "" && (m.LearnedDevices != nil || slicesOnly):
 		return devices
 	case name == "" && accelerator.Main(devices) != "":
 		return devices

@@ -19,11 +19,11 @@ func (m *Measurement) addLearned(hosts []*infrav1.ByoHost, configuration string)
 	}
 	m.Learned = leastOf(hosts, all.compute)
 	// A host whose devices did not come is broken, unless that is so of every host.
-	sound := preferring(func(host *infrav1.ByoHost) bool { return all.records[host] == nil || !all.records[host].DevicesMissing }, hosts)
-	if soundOnes := samplesOf(sound, configuration); soundOnes.first != nil {
-		m.LearnedDevices = leastOf(sound, soundOnes.devices)
-		m.CardsUnused = m.Estimate.GPUCount != "" && !slices.ContainsFunc(sound, func(host *infrav1.ByoHost) bool {
-			return accelerator.Count(soundOnes.devices(host)) > 0
+	healthy := filterOrAll(func(host *infrav1.ByoHost) bool { return all.records[host] == nil || !all.records[host].DevicesMissing }, hosts)
+	if healthySamples := samplesOf(healthy, configuration); healthySamples.first != nil {
+		m.LearnedDevices = leastOf(healthy, healthySamples.devices)
+		m.CardsUnused = m.Estimate.GPUCount != "" && !slices.ContainsFunc(healthy, func(host *infrav1.ByoHost) bool {
+			return accelerator.Count(healthySamples.devices(host)) > 0
 		})
 	}
 }
@@ -38,7 +38,7 @@ type samples struct {
 func samplesOf(hosts []*infrav1.ByoHost, configuration string) samples {
 	s := samples{records: map[*infrav1.ByoHost]*infrav1.LearnedCapacity{}, byShape: map[string]*infrav1.ByoHost{}}
 	// The choice must not depend on the order of the hosts, or two readers of one pool would disagree.
-	earlier := func(host, chosen *infrav1.ByoHost) *infrav1.ByoHost {
+	firstByName := func(host, chosen *infrav1.ByoHost) *infrav1.ByoHost {
 		if chosen == nil || host.Name+"/"+host.Namespace < chosen.Name+"/"+chosen.Namespace {
 			return host
 		}
@@ -46,7 +46,7 @@ func samplesOf(hosts []*infrav1.ByoHost, configuration string) samples {
 	}
 	for _, host := range hosts {
 		if record := LearnedUnder(host, configuration); record != nil {
-			s.records[host], s.byShape[shape(host)], s.first = record, earlier(host, s.byShape[shape(host)]), earlier(host, s.first)
+			s.records[host], s.byShape[shape(host)], s.first = record, firstByName(host, s.byShape[shape(host)]), firstByName(host, s.first)
 		}
 	}
 	return s
@@ -57,8 +57,8 @@ func (s samples) nearest(host *infrav1.ByoHost) (sample *infrav1.ByoHost, alike 
 	if s.records[host] != nil {
 		return host, true
 	}
-	if twin := s.byShape[shape(host)]; twin != nil {
-		return twin, true
+	if sameShape := s.byShape[shape(host)]; sameShape != nil {
+		return sameShape, true
 	}
 	return s.first, false
 }

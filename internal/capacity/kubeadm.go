@@ -23,12 +23,12 @@ func OfKubeadm(template *bootstrapv1.KubeadmConfigTemplate) NodeCapacity {
 		figures.Taints = last(values)
 	}
 	figures.MaxPods = KubeletOf(template).MaxPods.String()
-	figures.Taints = FormatTaints(slices.DeleteFunc(Read(figures).Taints, liftedAtStart))
+	figures.Taints = FormatTaints(slices.DeleteFunc(Read(figures).Taints, removedAtStartup))
 	return Overlay(figures)
 }
 
-// liftedAtStart reports whether a controller removes the taint once the Node is up. If it were advertised, the
+// removedAtStartup reports whether a controller removes the taint once the Node is up. If it were advertised, the
 // autoscaler would think that no pod can ever run there.
-func liftedAtStart(taint corev1.Taint) bool {
+func removedAtStartup(taint corev1.Taint) bool {
 	return strings.HasSuffix(taint.Key, "/uninitialized") || strings.HasSuffix(taint.Key, "/agent-not-ready")
 }

@@ -31,24 +31,24 @@ type Offer struct {
 
 // Learn records an offer in the host's spec. More than before counts at once, and less only once it has lasted for
 // as long as patience. It returns when that will be, or zero if the Node offers no less than is recorded.
-func Learn(host *infrav1.ByoHost, configuration string, offer Offer, now time.Time, patience time.Duration) time.Time {
-	offered := usable(offer.Allocatable)
+func Learn(host *infrav1.ByoHost, configuration string, offer Offer, now time.Time, grace time.Duration) time.Time {
+	offered := requestable(offer.Allocatable)
 	record := LearnedUnder(host, configuration)
 	if record == nil {
 		others := slices.DeleteFunc(host.Spec.Learned, func(other infrav1.LearnedCapacity) bool {
 			return other.Configuration == configuration || other.Hardware != fingerprint(host)
 		})
 		host.Spec.Learned = slices.Concat(others[max(len(others)+1-infrav1.MaxLearned, 0):],
-			[]infrav1.LearnedCapacity{{Configuration: configuration, Hardware: fingerprint(host), Allocatable: Devices(usable(offer.Capacity))}})
+			[]infrav1.LearnedCapacity{{Configuration: configuration, Hardware: fingerprint(host), Allocatable: Devices(requestable(offer.Capacity))}})
 		record = &host.Spec.Learned[len(host.Spec.Learned)-1]
 	}
-	highest, lower := raise(record.Allocatable, offered)
+	highest, lower := highestOf(record.Allocatable, offered)
 	if lower && record.LowerSince == nil {
 		record.LowerSince = new(metav1.NewTime(now).Rfc3339Copy())
 	}
 	var due time.Time
-	if lower && now.Before(record.LowerSince.Add(patience)) {
-		record.Allocatable, due = usable(highest), record.LowerSince.Add(patience)
+	if lower && now.Before(record.LowerSince.Add(grace)) {
+		record.Allocatable, due = requestable(highest), record.LowerSince.Add(grace)
 	} else {
 		record.Allocatable, record.LowerSince = offered, nil
 	}
@@ -56,9 +56,9 @@ func Learn(host *infrav1.ByoHost, configuration string, offer Offer, now time.Ti
 	return due
 }
 
-// raise returns the higher of each amount, and whether any that is offered is the lower one. Cards that come under a
+// highestOf returns the higher of each amount, and whether any that is offered is the lower one. Cards that come under a
 // new name have been sliced or shared anew, so their old names are not missed.
-func raise(recorded, offered corev1.ResourceList) (highest corev1.ResourceList, lower bool) {
+func highestOf(recorded, offered corev1.ResourceList) (highest corev1.ResourceList, lower bool) {
 	renamed := map[*accelerator.Vendor]bool{}
 	for name := range offered {
 		if _, known := recorded[name]; !known && accelerator.Of(name) != nil {
@@ -74,8 +74,8 @@ func raise(recorded, offered corev1.ResourceList) (highest corev1.ResourceList, 
 	return highest, lower
 }
 
-// usable keeps what pods can ask for, with sizes in whole mebibytes so that a reboot changes nothing.
-func usable(resources corev1.ResourceList) corev1.ResourceList {
+// requestable keeps what pods can ask for, with sizes in whole mebibytes so that a reboot changes nothing.
+func requestable(resources corev1.ResourceList) corev1.ResourceList {
 	kept, devices := corev1.ResourceList{}, 0
 	for _, name := range slices.Sorted(maps.Keys(resources)) {
 		switch amount := resources[name]; {

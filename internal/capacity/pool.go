@@ -51,7 +51,7 @@ func HardwareOf(host *infrav1.ByoHost) Hardware {
 
 // OfHosts measures a pool for the groups that have this configuration. It is false if no host has reported its size.
 func OfHosts(hosts []*infrav1.ByoHost, configuration string) (Measurement, bool) {
-	hosts = preferring(InService, slices.DeleteFunc(slices.Clone(hosts), func(host *infrav1.ByoHost) bool {
+	hosts = filterOrAll(InService, slices.DeleteFunc(slices.Clone(hosts), func(host *infrav1.ByoHost) bool {
 		return len(host.Resources()) == 0 || !host.DeletionTimestamp.IsZero()
 	}))
 	if len(hosts) == 0 {
@@ -63,8 +63,8 @@ func OfHosts(hosts []*infrav1.ByoHost, configuration string) (Measurement, bool)
 	return m, true
 }
 
-// preferring returns the hosts that pass a test, or all of them if none does.
-func preferring(passes func(*infrav1.ByoHost) bool, hosts []*infrav1.ByoHost) []*infrav1.ByoHost {
+// filterOrAll returns the hosts that pass a test, or all of them if none does.
+func filterOrAll(passes func(*infrav1.ByoHost) bool, hosts []*infrav1.ByoHost) []*infrav1.ByoHost {
 	if passed := slices.DeleteFunc(slices.Clone(hosts), func(host *infrav1.ByoHost) bool { return !passes(host) }); len(passed) > 0 {
 		return passed
 	}

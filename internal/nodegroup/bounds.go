@@ -129,7 +129,7 @@ func (c *correction) obstacleToBounds(all []renaming) string {
 		if !r.key.isBound() {
 			continue
 		}
-		if r.asked {
+		if r.inRequest {
 			return ""
 		}
 		_, replaces := own[r.key.name]

@@ -126,8 +126,8 @@ var autoscalerPrefixes = []string{
 	fold("cluster.x-k8s.io/cluster-autoscaler"),
 }
 
-// unknown reports whether a name is under one of the autoscaler's prefixes, or nearly, and yet means nothing to it.
-func unknown(name string) bool {
+// isUnknownKey reports whether a name is under one of the autoscaler's prefixes, or nearly, and yet means nothing to it.
+func isUnknownKey(name string) bool {
 	const longestKey = 317 // The API server refuses a longer one, so it is not worth comparing.
 	folded := fold(name)
 	return len(name) <= longestKey && keysByFoldedName[folded] == "" &&
@@ -146,9 +146,9 @@ func hasPrefixButForATypo(text, prefix string) bool {
 	return swapped || strings.HasPrefix(text[1:], prefix[1:]) || strings.HasPrefix(text, prefix[1:]) || strings.HasPrefix(text[1:], prefix)
 }
 
-// nearest returns the key that a name is most like. A part of a name, as "mem" and "disk" are, is taken
+// nearestKey returns the key that a name is most like. A part of a name, as "mem" and "disk" are, is taken
 // to be closer than a name with other letters.
-func nearest(name string) string {
+func nearestKey(name string) string {
 	folded := fold(name)
 	domain, part, _ := strings.Cut(folded, "/")
 	distance := func(k key) int {

@@ -8,8 +8,8 @@ import (
 
 const (
 	// These two are what a ByoMachineTemplate's CRD allows its lists.
-	maxValueKiB           = 16
-	maxTemplateDriversKiB = 4
+	maxValueKiB     = 16
+	maxShortListKiB = 4
 	// maxStrayKeys bounds the search for what each was meant to be.
 	maxStrayKeys = 64
 )
@@ -41,7 +41,7 @@ func (c *correction) checkStrayKeys() bool {
 		if meant := Meant(s.name); meant != "" {
 			return s != spelling{name: meant}
 		}
-		return !s.onTemplate && unknown(s.name)
+		return !s.onTemplate && isUnknownKey(s.name)
 	})
 	if len(strays) <= maxStrayKeys {
 		return true

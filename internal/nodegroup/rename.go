@@ -15,15 +15,15 @@ type renaming struct {
 	// winner is the spelling whose value is kept.
 	winner spelling
 	value  string
-	// asked is false if every spelling was already stored: nobody is there to read a warning.
-	asked bool
+	// inRequest is false if every spelling was already stored: nobody is there to read a warning.
+	inRequest bool
 }
 
 func (c *correction) rename() {
 	var renamings []renaming
 	spellings := c.spellings()
 	for _, key := range keys {
-		if r, ok := c.plan(key, spellings[key.name]); ok {
+		if r, ok := c.planRenaming(key, spellings[key.name]); ok {
 			renamings = append(renamings, r)
 		}
 	}
@@ -33,9 +33,9 @@ func (c *correction) rename() {
 		obstacles[i] = c.obstacle(r, renamings)
 	}
 	for i, r := range renamings {
-		c.report(r, obstacles[i])
+		c.reportRenaming(r, obstacles[i])
 		if obstacles[i] == "" {
-			c.carryOut(r)
+			c.applyRenaming(r)
 		}
 	}
 }
@@ -46,8 +46,8 @@ func (c *correction) spellings() map[string][]spelling {
 	for _, name := range slices.Sorted(maps.Keys(c.group.Annotations)) {
 		if key := Meant(name); key != "" {
 			found[key] = append(found[key], spelling{name: name})
-		} else if unknown(name) {
-			c.findings.add(UnknownKey, Warning, name, "the autoscaler does not read this key; the nearest is "+nearest(name))
+		} else if isUnknownKey(name) {
+			c.findings.add(UnknownKey, Warning, name, "the autoscaler does not read this key; the nearest is "+nearestKey(name))
 		}
 	}
 	onGroup := maps.Clone(found)
@@ -73,36 +73,38 @@ func (c *correction) misplaced(s spelling, onGroup []spelling) bool {
 		!slices.ContainsFunc(onGroup, func(own spelling) bool { return c.changed(own) || c.manifests.name(own) })
 }
 
-// plan picks the value for a key. What this request wrote outranks what was stored, and what a client
+// planRenaming picks the value for a key. What this request wrote outranks what was stored, and what a client
 // stored outranks an earlier correction: that is how an edit under a wrong key gets through.
-func (c *correction) plan(key key, spellings []spelling) (renaming, bool) {
+func (c *correction) planRenaming(key key, spellings []spelling) (renaming, bool) {
 	wrong := slices.DeleteFunc(slices.Clone(spellings), func(s spelling) bool { return s == spelling{name: key.name} })
 	if len(wrong) == 0 {
 		return renaming{}, false
 	}
-	severity, competitors := Warning, spellings
+	severity, candidates := Warning, spellings
 	written := slices.DeleteFunc(slices.Clone(spellings), func(s spelling) bool { return !c.changed(s) })
 	if len(written) > 0 {
 		severity = Refused
-		competitors = slices.DeleteFunc(slices.Clone(spellings), func(s spelling) bool {
+		candidates = slices.DeleteFunc(slices.Clone(spellings), func(s spelling) bool {
 			return !c.changed(s) && !c.manifests.some(func(m manifest) bool { return m.names(s) && slices.ContainsFunc(written, m.names) })
 		})
-	} else if right := (spelling{name: key.name}); !c.wroteIt(right) && slices.ContainsFunc(wrong, c.wroteIt) {
-		competitors = wrong
+	} else if right := (spelling{name: key.name}); !c.writtenByClient(right) && slices.ContainsFunc(wrong, c.writtenByClient) {
+		candidates = wrong
 	}
 	value := func(s spelling) string { return s.in(c.group)[s.name] }
-	for _, competitor := range competitors[1:] {
-		if key.grammar.tidy(value(competitor)) != key.grammar.tidy(value(competitors[0])) {
-			c.findings.add(ConflictingKeys, severity, competitors[0].name, fmt.Sprintf("%s disagrees with %s under %s; keep one value, under %s",
-				quote(value(competitors[0])), quote(value(competitor)), competitor.name, key.name))
+	for _, candidate := range candidates[1:] {
+		if key.grammar.tidy(value(candidate)) != key.grammar.tidy(value(candidates[0])) {
+			c.findings.add(ConflictingKeys, severity, candidates[0].name, fmt.Sprintf("%s disagrees with %s under %s; keep one value, under %s",
+				quote(value(candidates[0])), quote(value(candidate)), candidate.name, key.name))
 			return renaming{}, false
 		}
 	}
-	return renaming{key: key, from: wrong, winner: competitors[0], value: value(competitors[0]), asked: len(written) > 0}, true
+	return renaming{key: key, from: wrong, winner: candidates[0], value: value(candidates[0]), inRequest: len(written) > 0}, true
 }
 
-// wroteIt reports whether a person or their tool wrote the annotation, and not admission.
-func (c *correction) wroteIt(s spelling) bool { return c.manifests.authored().name(s) || c.hasOwner(s) }
+// writtenByClient reports whether a person or their tool wrote the annotation, and not admission.
+func (c *correction) writtenByClient(s spelling) bool {
+	return c.manifests.authored().name(s) || c.hasOwner(s)
+}
 
 // obstacle says why a renaming must be left to the user, or "" if it need not be.
 func (c *correction) obstacle(r renaming, all []renaming) string {
@@ -111,13 +113,13 @@ func (c *correction) obstacle(r renaming, all []renaming) string {
 		return "the Cluster's topology or its ClusterClass sets it, so rename it there"
 	case r.key.isBound():
 		return c.obstacleToBounds(all)
-	case r.asked:
+	case r.inRequest:
 		return ""
 	}
 	return r.key.grammar.fault(r.key.grammar.tidy(r.value))
 }
 
-func (c *correction) report(r renaming, obstacle string) {
+func (c *correction) reportRenaming(r renaming, obstacle string) {
 	for _, s := range r.from {
 		finding := Finding{Rule: WrongKey, Severity: Corrected, Key: s.name, RenamedTo: r.key.name}
 		finding.Message = "the autoscaler does not read this key; renamed to " + r.key.name
@@ -136,7 +138,7 @@ func (c *correction) report(r renaming, obstacle string) {
 	}
 }
 
-func (c *correction) carryOut(r renaming) {
+func (c *correction) applyRenaming(r renaming) {
 	for _, s := range r.from {
 		delete(s.in(c.group), s.name)
 	}

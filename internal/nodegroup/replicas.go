@@ -15,11 +15,11 @@ func (c *correction) adviseOnSize() {
 	if c.stored == nil || c.manifests.authored().some(func(m manifest) bool { return m.replicas }) {
 		c.findings.add(ReplicasInManifest, Warning, replicasPath, "the next apply of this manifest will undo the autoscaler's scaling; leave replicas out of it")
 	}
-	c.adviseOnBounds(c.group.Annotations, *c.group.Replicas)
+	c.adviseOnSizeOutsideBounds(c.group.Annotations, *c.group.Replicas)
 }
 
-// adviseOnBounds finds the sizes from which the autoscaler cannot get back into the bounds.
-func (c *correction) adviseOnBounds(annotations map[string]string, replicas int32) {
+// adviseOnSizeOutsideBounds finds the sizes from which the autoscaler cannot get back into the bounds.
+func (c *correction) adviseOnSizeOutsideBounds(annotations map[string]string, replicas int32) {
 	switch bounds, ok := ParseBounds(annotations); {
 	case !ok || bounds.Max == 0:
 	case replicas-bounds.Max >= 2:

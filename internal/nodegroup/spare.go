@@ -30,24 +30,24 @@ type consumer struct {
 }
 
 func (m matching) serve(competitor Competitor) (served int32) {
-	s := &consumer{hosts: competitor.Hosts, untried: competitor.Hosts}
-	for int(served) < competitor.Wants && m.findHost(s, map[*consumer]bool{}) {
+	c := &consumer{hosts: competitor.Hosts, untried: competitor.Hosts}
+	for int(served) < competitor.Wants && m.findHost(c, map[*consumer]bool{}) {
 		served++
 	}
 	return served
 }
 
-func (m matching) findHost(s *consumer, asked map[*consumer]bool) bool {
-	for ; len(s.untried) > 0; s.untried = s.untried[1:] {
-		if host := s.untried[0]; m.holders[host] == nil {
-			m.holders[host] = s
+func (m matching) findHost(c *consumer, visited map[*consumer]bool) bool {
+	for ; len(c.untried) > 0; c.untried = c.untried[1:] {
+		if host := c.untried[0]; m.holders[host] == nil {
+			m.holders[host] = c
 			return true
 		}
 	}
-	asked[s] = true
-	for _, host := range s.hosts {
-		if holder := m.holders[host]; !asked[holder] && m.findHost(holder, asked) {
-			m.holders[host] = s
+	visited[c] = true
+	for _, host := range c.hosts {
+		if holder := m.holders[host]; !visited[holder] && m.findHost(holder, visited) {
+			m.holders[host] = c
 			return true
 		}
 	}

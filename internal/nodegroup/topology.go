@@ -24,7 +24,7 @@ func (t Topology) targetsOf(object metav1.Object) func(Worker) []target {
 		classes := map[string]map[string]string{}
 		if t.Class != nil {
 			for _, class := range Workers(t.Class) {
-				classes[class.ID()] = class.meantBounds()
+				classes[class.ID()] = class.correctedBounds()
 			}
 		}
 		return func(worker Worker) []target {
@@ -38,7 +38,7 @@ func (t Topology) targetsOf(object metav1.Object) func(Worker) []target {
 	for _, cluster := range t.Clusters {
 		for _, worker := range Workers(cluster) {
 			byClass[worker.classID()] = append(byClass[worker.classID()], target{
-				topology: worker.meantBounds(), other: worker.ID() + " of Cluster " + quote(cluster.Name),
+				topology: worker.correctedBounds(), other: worker.ID() + " of Cluster " + quote(cluster.Name),
 				fixedSize: worker.Replicas != nil, size: sizeOf(cluster, worker),
 			})
 		}

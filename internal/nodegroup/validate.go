@@ -12,7 +12,7 @@ func ValidateCapacity(figures capacity.NodeCapacity) Findings {
 	for _, field := range capacityFields {
 		value, path, limitKiB := *field.in(&figures), "spec.capacity."+field.name, maxValueKiB
 		if field.key == CSIDriverKey {
-			limitKiB = maxTemplateDriversKiB
+			limitKiB = maxShortListKiB
 		}
 		if fault := sizeFault(value, limitKiB); fault != "" {
 			findings.add(TooLarge, Refused, path, fault)
@@ -29,7 +29,7 @@ func ValidateCapacity(figures capacity.NodeCapacity) Findings {
 	if fault := count.fault(figures.GPUReplicas); fault != "" {
 		findings.add(count.rule, Refused, "spec.capacity.gpuReplicas", fault)
 	}
-	if fault := cmp.Or(sizeFault(figures.Resources, maxTemplateDriversKiB), resourceList.fault(capacity.TidyList(figures.Resources))); fault != "" {
+	if fault := cmp.Or(sizeFault(figures.Resources, maxShortListKiB), resourceList.fault(capacity.TidyList(figures.Resources))); fault != "" {
 		findings.add(resourceList.rule, Refused, "spec.capacity.resources", fault)
 	}
 	if fault := gpuTypeFault(figures.GPUType); fault != "" {

@@ -74,8 +74,8 @@ func (w Worker) group() *Group {
 	return &Group{Kind: w.Kind, ObjectMeta: &metav1.ObjectMeta{Annotations: maps.Clone(w.Metadata.Annotations)}, Template: &clusterv1.MachineTemplateSpec{}}
 }
 
-// meantBounds returns the worker's bounds as they will be once it is corrected too.
-func (w Worker) meantBounds() map[string]string {
+// correctedBounds returns the worker's bounds as they will be once it is corrected too.
+func (w Worker) correctedBounds() map[string]string {
 	bounds := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(w.Metadata.Annotations)) {
 		key := Meant(name)
@@ -133,7 +133,7 @@ func (c *correction) correctWorker() {
 		case t.fixedSize && !t.forbidsBounds(c.group.Kind):
 			c.findings.add(ReplicasInManifest, Warning, "replicas", "Cluster API will undo the autoscaler's scaling; leave replicas out of "+t.topologyName())
 		case t.size != nil:
-			c.adviseOnBounds(t.boundsWith(own), *t.size)
+			c.adviseOnSizeOutsideBounds(t.boundsWith(own), *t.size)
 		}
 	}
 }

@@ -33,7 +33,7 @@ func checkAutoscalers(e checker) []Finding {
 			findings = append(findings, e.checkStatus(cluster, status)...)
 		}
 		for _, group := range groups {
-			findings = slices.Concat(findings, e.checkKnown(cluster, group), e.checkPlatform(cluster, group), e.checkDRA(cluster, group))
+			findings = slices.Concat(findings, e.checkGroupKnown(cluster, group), e.checkPlatform(cluster, group), e.checkDRA(cluster, group))
 		}
 	}
 	return findings
@@ -50,7 +50,7 @@ func (e checker) checkDeployment(cluster *survey.Cluster, a *survey.Autoscaler) 
 	it := e.autoscaler(cluster, a)
 	switch {
 	case a.Status.AvailableReplicas == 0:
-		return []Finding{it.problem("AutoscalerDown", "the autoscaler has no available replica", revive(it, a.Spec.Replicas)...)}
+		return []Finding{it.problem("AutoscalerDown", "the autoscaler has no available replica", commandsForUnavailable(it, a.Spec.Replicas)...)}
 	case a.InManagement && cluster.Reached && !cluster.SelfManaged && a.Flag("kubeconfig") == "":
 		return []Finding{it.problem("WrongCluster", fmt.Sprintf(
 			"it finds groups of cluster %s but watches the management cluster's pods; give it that cluster's --kubeconfig, or narrow its discovery", cluster.Name),

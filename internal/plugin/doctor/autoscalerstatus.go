@@ -12,8 +12,8 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
 )
 
-// autoscalerSilence allows for a slow loop. The autoscaler writes its status at the end of each.
-const autoscalerSilence = 3 * time.Minute
+// statusTimeout allows for a slow loop. The autoscaler writes its status at the end of each.
+const statusTimeout = 3 * time.Minute
 
 // autoscalerLog is the best place to look when the autoscaler is at fault.
 func (e checker) autoscalerLog(cluster *survey.Cluster, status subject) string {
@@ -27,17 +27,17 @@ func (e checker) statusConfigMap(cluster *survey.Cluster, status survey.Status) 
 	return e.workload(cluster).named("ConfigMap", status.Key.Namespace, status.Key.Name)
 }
 
-func (e checker) current(status survey.Status) bool {
-	return e.Time.Sub(status.Updated) < autoscalerSilence
+func (e checker) isRecent(status survey.Status) bool {
+	return e.Time.Sub(status.Updated) < statusTimeout
 }
 
 func (e checker) checkStatus(cluster *survey.Cluster, status survey.Status) []Finding {
 	it := e.statusConfigMap(cluster, status)
 	log := e.autoscalerLog(cluster, it)
 	switch {
-	case !e.current(status) && slices.ContainsFunc(cluster.Statuses, e.current):
+	case !e.isRecent(status) && slices.ContainsFunc(cluster.Statuses, e.isRecent):
 		// An earlier installation left it.
-	case !e.current(status):
+	case !e.isRecent(status):
 		return []Finding{it.problem("AutoscalerStalled", fmt.Sprintf("the autoscaler has finished no loop since %s; it has stopped, or it hangs on something that it may not list",
 			status.Updated.UTC().Format(time.RFC3339)), log)}
 	case status.Message != "":
@@ -50,15 +50,15 @@ func (e checker) checkStatus(cluster *survey.Cluster, status survey.Status) []Fi
 	return nil
 }
 
-// checkKnown compares a group with what the autoscaler makes of it.
-func (e checker) checkKnown(cluster *survey.Cluster, group *survey.Group) []Finding {
+// checkGroupKnown compares a group with what the autoscaler makes of it.
+func (e checker) checkGroupKnown(cluster *survey.Cluster, group *survey.Group) []Finding {
 	it := e.group(group)
 	if len(cluster.Autoscalers) > 0 && !slices.ContainsFunc(cluster.Autoscalers, func(a *survey.Autoscaler) bool { return a.Discovers(group) }) {
 		return []Finding{e.undiscovered(cluster, cluster.Autoscalers[0], group)}
 	}
-	var hadItsChance []string
+	var logsSinceCreation []string
 	for _, status := range cluster.Statuses {
-		if !e.current(status) || status.State != "Running" {
+		if !e.isRecent(status) || status.State != "Running" {
 			continue
 		}
 		log := e.autoscalerLog(cluster, e.statusConfigMap(cluster, status))
@@ -68,7 +68,7 @@ func (e checker) checkKnown(cluster *survey.Cluster, group *survey.Group) []Find
 		}
 		// Creation times are cut to whole seconds.
 		if status.Updated.After(group.CreationTimestamp.Add(time.Second)) {
-			hadItsChance = []string{log}
+			logsSinceCreation = []string{log}
 		}
 	}
 	badBounds := func(g *survey.Group) bool {
@@ -76,11 +76,11 @@ func (e checker) checkKnown(cluster *survey.Cluster, group *survey.Group) []Find
 		return !ok && e.sharesAutoscaler(g)
 	}
 	// The autoscaler passes over a paused group, which is reported as paused.
-	if hadItsChance == nil || group.Paused() || !hasSize(group) || slices.ContainsFunc(slices.Concat(e.Groups, e.Others), badBounds) {
+	if logsSinceCreation == nil || group.Paused() || !hasSize(group) || slices.ContainsFunc(slices.Concat(e.Groups, e.Others), badBounds) {
 		return nil
 	}
 	return []Finding{it.problem("NotInStatus",
-		"the autoscaler's status does not list it; unless it was just edited, check the autoscaler's --node-group-auto-discovery", hadItsChance...)}
+		"the autoscaler's status does not list it; unless it was just edited, check the autoscaler's --node-group-auto-discovery", logsSinceCreation...)}
 }
 
 func checkScaleUp(group subject, scaleUp survey.StatusCondition, log string) []Finding {

@@ -19,7 +19,7 @@ func checkClusters(e checker) []Finding {
 			continue
 		}
 		if ptr.Deref(cluster.Object.Spec.Paused, false) {
-			findings = append(findings, it.problem("Paused", paused, it.kubectl("patch", "--type=merge", "-p", unpause)))
+			findings = append(findings, it.problem("Paused", pausedMessage, it.kubectl("patch", "--type=merge", "-p", unpausePatch)))
 		}
 		probe := meta.FindStatusCondition(cluster.Object.Status.Conditions, clusterv1.ClusterRemoteConnectionProbeCondition)
 		if probe != nil && probe.Status == metav1.ConditionFalse {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	paused  = "no Machine is made or removed while it is paused"
-	unpause = `{"spec":{"paused":false}}`
+	pausedMessage = "no Machine is made or removed while it is paused"
+	unpausePatch  = `{"spec":{"paused":false}}`
 )
 
 func checkGroups(e checker) []Finding {
@@ -28,8 +28,8 @@ func checkGroups(e checker) []Finding {
 	}
 	for _, other := range e.Others {
 		if _, ok := nodegroup.ParseBounds(other.Annotations); !ok && e.sharesAutoscaler(other) {
-			_, ruled := correct(other)
-			for _, finding := range ruled {
+			_, ruleFindings := correct(other)
+			for _, finding := range ruleFindings {
 				if nodegroup.IsBound(finding.Key) {
 					findings = append(findings, e.group(other).problem(string(finding.Rule), finding.String(), e.remedy(other, finding)))
 				}
@@ -84,9 +84,9 @@ func (e checker) checkScaling(group *survey.Group) []Finding {
 	scalingUp := meta.FindStatusCondition(group.Conditions, clusterv1.ScalingUpCondition)
 	switch {
 	case annotated:
-		return []Finding{it.problem("Paused", paused, it.kubectl("annotate", clusterv1.PausedAnnotation+"-"))}
+		return []Finding{it.problem("Paused", pausedMessage, it.kubectl("annotate", clusterv1.PausedAnnotation+"-"))}
 	case group.SpecPaused:
-		return []Finding{it.problem("Paused", paused, it.kubectl("patch", "--type=merge", "-p", unpause))}
+		return []Finding{it.problem("Paused", pausedMessage, it.kubectl("patch", "--type=merge", "-p", unpausePatch))}
 	case int(group.Size()) > len(machines) && scalingUp != nil && scalingUp.Status == metav1.ConditionTrue && !group.Infrastructure.Missing && !group.Bootstrap.Missing:
 		key, value := group.MemberLabel()
 		return []Finding{it.finding(e.waitedSince(scalingUp.LastTransitionTime.Time), "MachinesNotCreated", scalingUp.Message,

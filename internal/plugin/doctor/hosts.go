@@ -15,8 +15,8 @@ import (
 
 func (e checker) host(host *infrav1.ByoHost) subject { return e.management().object("ByoHost", host) }
 
-// ordinary are the reasons for which a condition is false in the life of a sound host.
-var ordinary = []string{
+// normalReasons are the reasons for which a condition is false in the life of a sound host.
+var normalReasons = []string{
 	infrav1.NotPausedReason, infrav1.WaitingForMachineRefReason, infrav1.BootstrapDataUnavailableReason, infrav1.NodeAbsentReason,
 	string(infrav1.PoweredOff),
 }
@@ -55,7 +55,7 @@ func (e checker) checkHost(host *infrav1.ByoHost) []Finding {
 	}
 	for _, condition := range host.Status.Conditions {
 		switch {
-		case condition.Status != metav1.ConditionFalse || slices.Contains(ordinary, condition.Reason):
+		case condition.Status != metav1.ConditionFalse || slices.Contains(normalReasons, condition.Reason):
 		case reasonOf(condition) == aside.Reason, condition.Type == infrav1.RecentlySeenCondition:
 		case condition.Type == infrav1.AvailableCondition:
 			findings = append(findings, e.checkState(host)...)
@@ -72,7 +72,7 @@ func (e checker) checkHost(host *infrav1.ByoHost) []Finding {
 			findings = append(findings, it.finding(Warning, "VersionSkew", condition.Message, it.plugin("host", "upgrade", host.Name, "--url=URL", "--sha256=CHECKSUM")))
 		case condition.Type == infrav1.PreflightPassedCondition && host.Spec.Cordoned:
 		case condition.Type == infrav1.PreflightPassedCondition:
-			findings = append(findings, it.problem("PreflightFailed", condition.Message, onHost(host.Name, checkCommand(host)...)))
+			findings = append(findings, it.problem("PreflightFailed", condition.Message, onHost(host.Name, preflightCommand(host)...)))
 		case condition.Reason == infrav1.TrustStoreOverwrittenReason:
 			findings = append(findings, it.problem(condition.Reason, condition.Message, onHost(host.Name, "update-ca-certificates", "--fresh")))
 		default:
@@ -82,7 +82,7 @@ func (e checker) checkHost(host *infrav1.ByoHost) []Finding {
 	return findings
 }
 
-func checkCommand(host *infrav1.ByoHost) []string {
+func preflightCommand(host *infrav1.ByoHost) []string {
 	if host.Status.SkipInstallation {
 		return []string{"byoh-hostagent", "check", "--skip-installation"}
 	}

@@ -15,10 +15,10 @@ import (
 
 const (
 	clusterAPIWebhooks = "capi-mutating-webhook-configuration"
-	// leaderSilence is several terms of the leader's Lease, so that a handover or a skewed clock is no fault.
-	leaderSilence = 90 * time.Second
+	// leaderTimeout is several terms of the leader's Lease, so that a handover or a skewed clock is no fault.
+	leaderTimeout = 90 * time.Second
 
-	install = "helm upgrade --install RELEASE CHART --namespace NAMESPACE --create-namespace"
+	installCommand = "helm upgrade --install RELEASE CHART --namespace NAMESPACE --create-namespace"
 )
 
 func checkInstallation(e checker) []Finding {
@@ -31,7 +31,7 @@ func checkInstallation(e checker) []Finding {
 		}}
 	case in.Missing:
 		return []Finding{{
-			Severity: Warning, Reason: "NotInstalled", Commands: []string{install},
+			Severity: Warning, Reason: "NotInstalled", Commands: []string{installCommand},
 			Message: "Fromzero's manager is not installed, so nothing corrects groups or keeps their capacity true",
 		}}
 	case in.Configuration == nil:
@@ -41,7 +41,7 @@ func checkInstallation(e checker) []Finding {
 	if in.Configuration.Name > clusterAPIWebhooks {
 		findings = append(findings, e.webhooks().finding(Warning, "WebhookOrder",
 			"it is called after "+clusterAPIWebhooks+", which gives a group with wrong keys 1 replica before they are mended; "+
-				"give it a name that sorts first, as the chart does", install))
+				"give it a name that sorts first, as the chart does", installCommand))
 	}
 	return findings
 }
@@ -56,13 +56,13 @@ func (e checker) checkManager() []Finding {
 	switch {
 	case in.ServiceMissing:
 		return []Finding{e.webhooks().problem("ServiceMissing",
-			fmt.Sprintf("it calls Service %s/%s, which does not exist, so groups are admitted uncorrected", service.Namespace, service.Name), install)}
+			fmt.Sprintf("it calls Service %s/%s, which does not exist, so groups are admitted uncorrected", service.Namespace, service.Name), installCommand)}
 	case in.DeploymentMissing:
-		return []Finding{e.management().named("Service", service.Namespace, service.Name).problem("ManagerDown", "it selects no Deployment, "+harm, install)}
+		return []Finding{e.management().named("Service", service.Namespace, service.Name).problem("ManagerDown", "it selects no Deployment, "+harm, installCommand)}
 	case in.Deployment != nil && in.Deployment.Status.AvailableReplicas == 0:
 		manager := e.management().object("Deployment", in.Deployment)
-		return []Finding{manager.problem("ManagerDown", "no replica is available, "+harm, revive(manager, in.Deployment.Spec.Replicas)...)}
-	case len(in.Leases) == 0 || slices.ContainsFunc(in.Leases, e.held):
+		return []Finding{manager.problem("ManagerDown", "no replica is available, "+harm, commandsForUnavailable(manager, in.Deployment.Spec.Replicas)...)}
+	case len(in.Leases) == 0 || slices.ContainsFunc(in.Leases, e.isHeld):
 		return nil
 	}
 	lease := e.management().object("Lease", &in.Leases[0])
@@ -73,12 +73,12 @@ func (e checker) checkManager() []Finding {
 	return []Finding{lease.problem("NoLeader", "no manager holds it, so capacity is not kept up and no host is claimed", command)}
 }
 
-func (e checker) held(lease coordinationv1.Lease) bool {
-	return ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.Spec.RenewTime != nil && e.Time.Sub(lease.Spec.RenewTime.Time) < leaderSilence
+func (e checker) isHeld(lease coordinationv1.Lease) bool {
+	return ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.Spec.RenewTime != nil && e.Time.Sub(lease.Spec.RenewTime.Time) < leaderTimeout
 }
 
-// revive returns the commands for a Deployment that has no available replica.
-func revive(deployment subject, replicas *int32) []string {
+// commandsForUnavailable returns the commands for a Deployment that has no available replica.
+func commandsForUnavailable(deployment subject, replicas *int32) []string {
 	if ptr.Deref(replicas, 1) == 0 {
 		return []string{deployment.kubectl("scale", "--replicas=1")}
 	}
@@ -107,7 +107,7 @@ func checkCertificate(e checker) []Finding {
 			"helm install cert-manager CERT_MANAGER_CHART --namespace cert-manager --create-namespace --set crds.enabled=true")}
 	case in.CertificateMissing:
 		return []Finding{e.webhooks().finding(severity, "CertificateMissing",
-			fmt.Sprintf("its CA is to come from Certificate %s, which does not exist", in.CertificateKey), install)}
+			fmt.Sprintf("its CA is to come from Certificate %s, which does not exist", in.CertificateKey), installCommand)}
 	case fault != "" && in.Certificate != nil:
 		return []Finding{e.webhooks().problem("CANotInjected", fault+", although the Certificate is ready; cert-manager's cainjector should put it there",
 			e.management().kubectl("get", "pods", "-A", "-l", "app.kubernetes.io/component=cainjector"))}

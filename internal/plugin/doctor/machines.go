@@ -99,8 +99,8 @@ func (e checker) checkByoMachine(m *survey.Machine) []Finding {
 	var findings []Finding
 	for _, condition := range m.Byo.Status.Conditions {
 		// Ready is there twice, under its older name too.
-		said := func(f Finding) bool { return f.Reason == condition.Reason }
-		if condition.Status == metav1.ConditionFalse && condition.Type != infrav1.PausedCondition && !slices.ContainsFunc(findings, said) {
+		sameReason := func(f Finding) bool { return f.Reason == condition.Reason }
+		if condition.Status == metav1.ConditionFalse && condition.Type != infrav1.PausedCondition && !slices.ContainsFunc(findings, sameReason) {
 			findings = append(findings, e.explainByoMachine(it, m, condition))
 		}
 	}

@@ -100,7 +100,7 @@ func (e checker) misfits(pod *corev1.Pod, group *survey.Group) []Finding {
 	it, node := e.group(group), e.advertisedNode(group)
 	var findings []Finding
 	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); !matches {
-		findings = append(findings, e.unselected(pod, group, node))
+		findings = append(findings, e.selectorMismatch(pod, group, node))
 	}
 	repels := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
 	if taint, found := scheduling.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, pod.Spec.Tolerations, repels, true); found {
@@ -119,14 +119,14 @@ func (e checker) misfits(pod *corev1.Pod, group *survey.Group) []Finding {
 		if asked.Cmp(offered) > 0 {
 			findings = append(findings, it.problem("NodeTooSmall",
 				fmt.Sprintf("pod %s asks for %s of %s, and a new node has %s for it; lower the request, or correct the group's capacity", pod.Name, &asked, name, &offered),
-				e.resize(group, name, asked)))
+				e.resizeCommand(group, name, asked)))
 		}
 	}
 	return findings
 }
 
-// resize returns the command that splits the group's pool, if some of its hosts have the amount.
-func (e checker) resize(group *survey.Group, name corev1.ResourceName, asked resource.Quantity) string {
+// resizeCommand returns the command that splits the group's pool, if some of its hosts have the amount.
+func (e checker) resizeCommand(group *survey.Group, name corev1.ResourceName, asked resource.Quantity) string {
 	enough := func(host *infrav1.ByoHost) bool { return asked.Cmp(host.Resources()[name]) <= 0 }
 	if hosts := fitting(group); slices.ContainsFunc(hosts, enough) && !all(hosts, enough) {
 		return e.group(group).plugin("pools", "plan", group.Name)
@@ -134,7 +134,7 @@ func (e checker) resize(group *survey.Group, name corev1.ResourceName, asked res
 	return e.group(group).plugin("pools")
 }
 
-func (e checker) unselected(pod *corev1.Pod, group *survey.Group, node *corev1.Node) Finding {
+func (e checker) selectorMismatch(pod *corev1.Pod, group *survey.Group, node *corev1.Node) Finding {
 	it := e.group(group)
 	message := fmt.Sprintf("the nodeSelector or node affinity of pod %s does not match a new node's labels, %s", pod.Name, capacity.FormatLabels(node.Labels))
 	// Only a label that the group says nothing of can be added without making another advertised label false.
@@ -145,7 +145,7 @@ func (e checker) unselected(pod *corev1.Pod, group *survey.Group, node *corev1.N
 	case wanted[infrav1.HostLabel] != "":
 		return it.problem("LabelNotPromised", message+"; a group promises a host's name only if its pool is that one host", it.plugin("pools"))
 	case group.Pool != nil && len(wanted) > 0:
-		return e.unselectedHosts(group, wanted, message)
+		return e.selectorMismatchOnHosts(group, wanted, message)
 	case len(wanted) == 0 || group.OnHosts() || slices.ContainsFunc(slices.Collect(maps.Keys(wanted)), advertised):
 		return it.problem("LabelNotPromised", message, it.kubectl("edit"))
 	}
@@ -154,8 +154,8 @@ func (e checker) unselected(pod *corev1.Pod, group *survey.Group, node *corev1.N
 		it.kubectl("annotate", "--overwrite", nodegroup.LabelsKey+"="+capacity.FormatLabels(wanted)))
 }
 
-// unselectedHosts offers a label only for hosts that have it, since their Nodes are given whatever is advertised.
-func (e checker) unselectedHosts(group *survey.Group, wanted map[string]string, message string) Finding {
+// selectorMismatchOnHosts offers a label only for hosts that have it, since their Nodes are given whatever is advertised.
+func (e checker) selectorMismatchOnHosts(group *survey.Group, wanted map[string]string, message string) Finding {
 	it, hosts, text := e.group(group), fitting(group), capacity.FormatLabels(wanted)
 	labelled := func(host *infrav1.ByoHost) bool {
 		return includes(labels.Merge(host.Labels, capacity.HostLabels(host)), wanted)
@@ -182,14 +182,14 @@ func (e checker) unselectedHosts(group *survey.Group, wanted map[string]string, 
 func (e checker) obstacles(group *survey.Group) []Finding {
 	it := e.group(group)
 	bounds, _ := nodegroup.ParseBounds(group.Annotations)
-	var arrived int32
+	var withNode int32
 	for _, m := range e.Machines {
 		if m.Group == group && m.Node != nil && m.DeletionTimestamp.IsZero() {
-			arrived++
+			withNode++
 		}
 	}
 	switch {
-	case arrived < group.Size():
+	case withNode < group.Size():
 		// A node is on its way, and the check of its Machine says how far it has come.
 	case group.Size() >= bounds.Max:
 		return []Finding{it.problem("AtMaxSize", fmt.Sprintf("the pod would fit, but the group is at its max of %d", bounds.Max),

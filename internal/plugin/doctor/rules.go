@@ -24,18 +24,18 @@ func correct(group *survey.Group) (*nodegroup.Group, nodegroup.Findings) {
 	return corrected, nodegroup.Correct(corrected, corrected, group.Sources)
 }
 
-// advisory are the rules whose findings do not keep a pod from getting its node.
-var advisory = []nodegroup.Rule{
+// advisoryRules are the rules whose findings do not keep a pod from getting its node.
+var advisoryRules = []nodegroup.Rule{
 	nodegroup.UnknownKey, nodegroup.BadOption, nodegroup.BadReserve, nodegroup.ReserveTooLarge, nodegroup.MixedArchitectures,
 	nodegroup.NotOnNode, nodegroup.NotTold, nodegroup.NoAcceleratorLabel, nodegroup.ReplicasInManifest, nodegroup.TooLarge,
 	nodegroup.BelowMinSize, nodegroup.ZeroCapacity, nodegroup.MixedShapes, nodegroup.CardsUnused, nodegroup.UnmarkedStartupTaint,
 }
 
-// superseded are the rules that the doctor can judge better, since it sees template status and hosts.
-var superseded = []nodegroup.Rule{nodegroup.NoCapacity, nodegroup.UnverifiedCapacity, nodegroup.EmptyPool}
+// supersededRules are the rules that the doctor can judge better, since it sees template status and hosts.
+var supersededRules = []nodegroup.Rule{nodegroup.NoCapacity, nodegroup.UnverifiedCapacity, nodegroup.EmptyPool}
 
-// ruled words what a rule found in these annotations. Nothing has been corrected, whatever the rule says.
-func (s subject) ruled(finding nodegroup.Finding, annotations map[string]string, command string) Finding {
+// fromRule words what a rule found in these annotations. Nothing has been corrected, whatever the rule says.
+func (s subject) fromRule(finding nodegroup.Finding, annotations map[string]string, command string) Finding {
 	switch {
 	case finding.Severity != nodegroup.Corrected:
 	case finding.RenamedTo != "":
@@ -45,7 +45,7 @@ func (s subject) ruled(finding nodegroup.Finding, annotations map[string]string,
 	case finding.Rule == nodegroup.WideSelector:
 		finding.Message, _, _ = strings.Cut(finding.Message, ";")
 	}
-	if slices.Contains(advisory, finding.Rule) {
+	if slices.Contains(advisoryRules, finding.Rule) {
 		return s.finding(Warning, string(finding.Rule), finding.String(), command)
 	}
 	return s.problem(string(finding.Rule), finding.String(), command)
@@ -53,11 +53,11 @@ func (s subject) ruled(finding nodegroup.Finding, annotations map[string]string,
 
 func (e checker) checkRules(group *survey.Group) []Finding {
 	it := e.group(group)
-	corrected, ruled := correct(group)
+	corrected, ruleFindings := correct(group)
 	var findings []Finding
-	for _, finding := range ruled {
-		if !slices.Contains(superseded, finding.Rule) && (finding.Rule != nodegroup.UnmarkedStartupTaint || !e.knowsStartupTaints(group)) {
-			findings = append(findings, it.ruled(finding, group.Annotations, e.remedy(group, finding)))
+	for _, finding := range ruleFindings {
+		if !slices.Contains(supersededRules, finding.Rule) && (finding.Rule != nodegroup.UnmarkedStartupTaint || !e.knowsStartupTaints(group)) {
+			findings = append(findings, it.fromRule(finding, group.Annotations, e.remedy(group, finding)))
 		}
 	}
 	if _, valid := nodegroup.ParseBounds(group.Annotations); valid && !corrected.Autoscaled() && len(findings) == 0 && e.meantToScale(group) {

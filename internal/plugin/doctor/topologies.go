@@ -17,7 +17,7 @@ func checkTopologies(e checker) []Finding {
 		for _, finding := range nodegroup.CorrectWorkers(object, object, holder.Topology) {
 			// A group's size is put right on the group, where it is reported too.
 			if finding.Rule != nodegroup.BelowMinSize && finding.Rule != nodegroup.MaxBelowReplicas {
-				findings = append(findings, it.ruled(finding, written[finding.Worker], it.kubectl("edit")))
+				findings = append(findings, it.fromRule(finding, written[finding.Worker], it.kubectl("edit")))
 			}
 		}
 	}

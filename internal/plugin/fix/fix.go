@@ -52,7 +52,7 @@ func Files(files []*manifest.File) ([]Note, error) {
 	}
 	var errs []error
 	// Templates go first, since groups read them as corrected.
-	for _, pass := range []func(*manifest.Object) ([]Note, error){placed(in.fixTemplate), placed(in.fixGroup), in.readWorkers, in.fixWorkers} {
+	for _, pass := range []func(*manifest.Object) ([]Note, error){withPositions(in.fixTemplate), withPositions(in.fixGroup), in.readWorkers, in.fixWorkers} {
 		for _, object := range in.objects {
 			found, err := pass(object)
 			if errs = append(errs, err); errors.Is(err, errTemplatesTooLarge) {
@@ -70,8 +70,8 @@ func Files(files []*manifest.File) ([]Note, error) {
 	return notes, errors.Join(errs...)
 }
 
-// placed gives each finding of a pass its place in the input.
-func placed(pass func(*manifest.Object) (nodegroup.Findings, error)) func(*manifest.Object) ([]Note, error) {
+// withPositions gives each finding of a pass its place in the input.
+func withPositions(pass func(*manifest.Object) (nodegroup.Findings, error)) func(*manifest.Object) ([]Note, error) {
 	return func(object *manifest.Object) ([]Note, error) {
 		findings, err := pass(object)
 		notes := make([]Note, 0, len(findings))
@@ -109,7 +109,7 @@ func (in *input) fixTemplate(object *manifest.Object) (nodegroup.Findings, error
 		return nil, err
 	}
 	variables := variablesIn(object, unchecked, capacityPath)
-	faults := withoutGuesses(nodegroup.ValidateCapacity(template.Spec.Capacity), variables)
+	faults := withoutFindingsOnVariables(nodegroup.ValidateCapacity(template.Spec.Capacity), variables)
 	return slices.Concat(findings, correctOwners(object, &template), faults, variables), nil
 }
 

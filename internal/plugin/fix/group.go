@@ -52,25 +52,25 @@ func (in *input) fixGroup(object *manifest.Object) (nodegroup.Findings, error) {
 	}
 	variables := slices.Concat(variableSettings(object, annotationsPath, withoutCapacity), variableSettings(object, templateAnnotationsPath, withoutCapacity))
 	inSources := append(variableScheduling(object, before), inTemplates...)
-	findings = slices.Concat(findings, ifAutoscaled(after, variables), correctOwners(object, after), correctOffline(after, sources))
+	findings = slices.Concat(findings, adviseOnVariableBounds(after, variables), correctOwners(object, after), correctOffline(after, sources))
 	if len(inReplicas) > 0 {
 		findings = slices.DeleteFunc(findings, func(f nodegroup.Finding) bool { return f.Rule == nodegroup.BelowMinSize })
 	}
 	if after.Autoscaled() {
 		variables = append(variables, inSources...)
 	}
-	findings = slices.Concat(withoutGuesses(findings, variables), variables, inReplicas)
+	findings = slices.Concat(withoutFindingsOnVariables(findings, variables), variables, inReplicas)
 	if len(findings.With(nodegroup.Refused)) > 0 {
 		return findings, nil
 	}
 	isKnown := func(key string) bool { return len(variables) == 0 && derivable(key, after, sources) }
-	findings = append(findings, settleDerived(before, after, isKnown, findings)...)
+	findings = append(findings, keepDerivable(before, after, isKnown, findings)...)
 	writeBack(object, before, after, findings)
 	return findings, nil
 }
 
-// ifAutoscaled returns the warnings that hold for any bounds, for a group that has a variable in them.
-func ifAutoscaled(group *nodegroup.Group, variables nodegroup.Findings) nodegroup.Findings {
+// adviseOnVariableBounds returns the warnings that hold for any bounds, for a group that has a variable in them.
+func adviseOnVariableBounds(group *nodegroup.Group, variables nodegroup.Findings) nodegroup.Findings {
 	if !slices.ContainsFunc(variables, func(f nodegroup.Finding) bool { return nodegroup.IsBound(f.Key) }) {
 		return nil
 	}
@@ -91,13 +91,13 @@ func correctOffline(group *nodegroup.Group, sources nodegroup.Sources) nodegroup
 	})
 }
 
-// records are Fromzero's own annotations, which an exported object may have.
-var records = []string{nodegroup.RecordKey, nodegroup.ClusterRecordKey, nodegroup.RenamedKey}
+// recordKeys are Fromzero's own annotations, which an exported object may have.
+var recordKeys = []string{nodegroup.RecordKey, nodegroup.ClusterRecordKey, nodegroup.RenamedKey}
 
-// settleDerived takes back each figure that the input is not enough to work out, and reports the others.
+// keepDerivable takes back each figure that the input is not enough to work out, and reports the others.
 // In a manifest a figure is the user's, so the manager would never complete it.
-func settleDerived(before, after *nodegroup.Group, isKnown func(key string) bool, findings nodegroup.Findings) nodegroup.Findings {
-	keys := sets.KeySet(before.Annotations).Union(sets.KeySet(after.Annotations)).Delete(records...)
+func keepDerivable(before, after *nodegroup.Group, isKnown func(key string) bool, findings nodegroup.Findings) nodegroup.Findings {
+	keys := sets.KeySet(before.Annotations).Union(sets.KeySet(after.Annotations)).Delete(recordKeys...)
 	for _, corrected := range findings.With(nodegroup.Corrected) {
 		if corrected.Rule != UnquotedValue {
 			keys.Delete(corrected.Key, corrected.RenamedTo)
@@ -108,13 +108,13 @@ func settleDerived(before, after *nodegroup.Group, isKnown func(key string) bool
 		switch was, is := before.Annotations[key], after.Annotations[key]; {
 		case was == is:
 		case isKnown(key):
-			derived = append(derived, nodegroup.Finding{Rule: DerivedValue, Severity: nodegroup.Corrected, Key: key, Message: derivation(was, is)})
+			derived = append(derived, nodegroup.Finding{Rule: DerivedValue, Severity: nodegroup.Corrected, Key: key, Message: derivedMessage(was, is)})
 		default:
 			restore(key, before, after)
 		}
 	}
 	if len(derived) == 0 {
-		for _, key := range records {
+		for _, key := range recordKeys {
 			restore(key, before, after)
 		}
 	}
@@ -130,7 +130,7 @@ func derivable(key string, group *nodegroup.Group, sources nodegroup.Sources) bo
 	return !fromKubeadm || !group.UsesKubeadm() || sources.Kubeadm != nil
 }
 
-func derivation(was, is string) string {
+func derivedMessage(was, is string) string {
 	switch {
 	case was == "":
 		return fmt.Sprintf("set to %q, from the group's templates", is)

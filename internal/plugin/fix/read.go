@@ -41,7 +41,7 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]*manifest.File, []
 		if contents[i], err = readAtMost(name, stdin, int64(MaxInputMiB<<20-bytes+1)); err != nil {
 			return nil, nil, err
 		}
-		file := manifest.Position{File: shown(name)}
+		file := manifest.Position{File: displayName(name)}
 		if bytes += len(contents[i]); bytes > MaxInputMiB<<20 {
 			return nil, nil, file.Errorf("the input is larger than %d MiB; pass fewer files at a time", MaxInputMiB)
 		}
@@ -55,12 +55,12 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]*manifest.File, []
 	named := cleaned(paths)
 	for i, name := range names {
 		parser.SkipForeign = !named.Has(name)
-		files[i], errs[i] = parser.Parse(shown(name), contents[i])
+		files[i], errs[i] = parser.Parse(displayName(name), contents[i])
 	}
 	return files, notes, errors.Join(errs...)
 }
 
-func shown(name string) string {
+func displayName(name string) string {
 	if name == Stdin {
 		return stdinName
 	}
@@ -125,7 +125,7 @@ func whyNotAFile(name string) string {
 	if err == nil && !info.Mode().IsRegular() {
 		return "this is not a regular file"
 	}
-	if _, notLink := os.Readlink(name); err != nil && notLink == nil {
+	if _, readlinkErr := os.Readlink(name); err != nil && readlinkErr == nil {
 		return "this link cannot be followed: " + errors.Unwrap(err).Error()
 	}
 	return ""

@@ -114,8 +114,8 @@ func variableScheduling(object *manifest.Object, group *nodegroup.Group) nodegro
 	return findings
 }
 
-// withoutGuesses drops what the rules said of values that they could not know. What they said of a key stands.
-func withoutGuesses(findings, variables nodegroup.Findings) nodegroup.Findings {
+// withoutFindingsOnVariables drops what the rules said of values that they could not know. What they said of a key stands.
+func withoutFindingsOnVariables(findings, variables nodegroup.Findings) nodegroup.Findings {
 	unknown := map[string]bool{}
 	for _, variable := range variables {
 		unknown[cmp.Or(nodegroup.Meant(variable.Key), variable.Key)] = true

@@ -126,7 +126,7 @@ func (in *input) fixWorkers(object *manifest.Object) ([]Note, error) {
 		_, metadata := workerPath(object, worker)
 		written := annotationMap{metadata.Child("annotations"), before[i].Metadata.Annotations}
 		variables := variableSettings(object, written.path, unchecked)
-		findings := append(withoutGuesses(byWorker[worker.ID()], variables), variables...)
+		findings := append(withoutFindingsOnVariables(byWorker[worker.ID()], variables), variables...)
 		notes = append(notes, workerNotes(object, worker, findings)...)
 		if len(findings.With(nodegroup.Refused)) == 0 && len(findings.With(nodegroup.Corrected)) > 0 {
 			moveKeys(object, written, written, nodegroup.WrongKey, findings)

@@ -39,19 +39,19 @@ var (
 	firstRelease = version.MajorMinor(0, 7)
 )
 
-// earlier lists the objects that an earlier provider installed.
-func (p *Plan) earlier(ctx context.Context, kinds ...schema.GroupVersionKind) (objects []*unstructured.Unstructured, err error) {
+// listEarlier lists the objects that an earlier provider installed.
+func (p *Plan) listEarlier(ctx context.Context, kinds ...schema.GroupVersionKind) (objects []*unstructured.Unstructured, err error) {
 	for _, kind := range kinds {
 		found, err := p.list(ctx, kind, client.MatchingLabels{clusterv1.ProviderNameLabel: provider})
 		if err != nil {
 			return nil, err
 		}
-		objects = append(objects, slices.DeleteFunc(found, ours)...)
+		objects = append(objects, slices.DeleteFunc(found, isFromzero)...)
 	}
 	return objects, nil
 }
 
-func ours(object *unstructured.Unstructured) bool {
+func isFromzero(object *unstructured.Unstructured) bool {
 	recorded, _, _ := unstructured.NestedString(object.Object, "version")
 	if installed, err := version.ParseGeneric(recorded); err == nil && object.GetKind() == "Provider" {
 		return installed.AtLeast(firstRelease)
@@ -59,9 +59,9 @@ func ours(object *unstructured.Unstructured) bool {
 	return object.GetLabels()["app.kubernetes.io/name"] == "fromzero"
 }
 
-// forgetHelmReleases deletes Helm's records. Helm uninstalls by the manifest in them, and would take the CRDs and so every
+// deleteHelmRecords deletes Helm's records. Helm uninstalls by the manifest in them, and would take the CRDs and so every
 // host, whatever annotation the live ones have.
-func (p *Plan) forgetHelmReleases(ctx context.Context, objects []*unstructured.Unstructured) error {
+func (p *Plan) deleteHelmRecords(ctx context.Context, objects []*unstructured.Unstructured) error {
 	var releases []types.NamespacedName
 	for _, object := range objects {
 		annotations := object.GetAnnotations()

@@ -19,8 +19,8 @@ import (
 
 // A Step is one change to the cluster. One that has been made is not planned again.
 type Step struct {
-	// Does says what, and why where that is not plain.
-	Does string
+	// Description says what, and why where that is not plain.
+	Description string
 
 	object *unstructured.Unstructured
 	apply  func(context.Context) error
@@ -29,7 +29,7 @@ type Step struct {
 // Apply makes the change.
 func (s Step) Apply(ctx context.Context) error {
 	if err := client.IgnoreNotFound(s.apply(ctx)); err != nil {
-		return fmt.Errorf("%s: %w", s.Does, err)
+		return fmt.Errorf("%s: %w", s.Description, err)
 	}
 	return nil
 }
@@ -49,15 +49,15 @@ type Plan struct {
 // found by its objects, so its records go before them.
 func NewPlan(ctx context.Context, c client.Client) (*Plan, error) {
 	p := &Plan{client: c}
-	crds, err := p.earlier(ctx, crdKind)
+	crds, err := p.listEarlier(ctx, crdKind)
 	if err != nil {
 		return nil, err
 	}
-	installed, err := p.earlier(ctx, installedKinds...)
+	installed, err := p.listEarlier(ctx, installedKinds...)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.forgetHelmReleases(ctx, slices.Concat(crds, installed)); err != nil {
+	if err := p.deleteHelmRecords(ctx, slices.Concat(crds, installed)); err != nil {
 		return nil, err
 	}
 	p.stopConversion(crds)
@@ -118,7 +118,7 @@ func (p *Plan) add(verb string, object *unstructured.Unstructured, why string, a
 	if object.GetNamespace() != "" {
 		name = object.GetNamespace() + "/" + name
 	}
-	p.Steps = append(p.Steps, Step{Does: fmt.Sprintf("%s %s %s%s", verb, object.GetKind(), name, why), object: object, apply: apply})
+	p.Steps = append(p.Steps, Step{Description: fmt.Sprintf("%s %s %s%s", verb, object.GetKind(), name, why), object: object, apply: apply})
 }
 
 func (p *Plan) delete(object *unstructured.Unstructured, why string) {

@@ -35,10 +35,10 @@ func (h Hosts) Drain(ctx context.Context, names []string, options DrainOptions) 
 		return err
 	}
 	// The hosts are read again, since one may have been claimed just before its cordon.
-	return h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error {
+	return h.each(ctx, names, noCheck, func(host *infrav1.ByoHost) error {
 		machine, err := h.machineOf(ctx, host, options.Force)
 		if machine != nil {
-			err = h.sayUnless(h.deleteMachine(ctx, machine, options.DisableEviction), host.Name, "is leaving Machine "+machine.Name)
+			err = h.reportOnSuccess(h.deleteMachine(ctx, machine, options.DisableEviction), host.Name, "is leaving Machine "+machine.Name)
 		}
 		if err != nil {
 			return err
@@ -86,7 +86,7 @@ func (h Hosts) machineOf(ctx context.Context, host *infrav1.ByoHost, force bool)
 }
 
 func (h Hosts) awaitRelease(ctx context.Context, name string) error {
-	var news string
+	var message string
 	_, err := h.await(ctx, name, func(host *infrav1.ByoHost) (bool, error) {
 		available := host.Status.Conditions.Get(infrav1.AvailableCondition)
 		switch {
@@ -95,9 +95,9 @@ func (h Hosts) awaitRelease(ctx context.Context, name string) error {
 		case host.Status.State == infrav1.HostQuarantined:
 			return false, fmt.Errorf("host %s is quarantined: %s", name, available.Message)
 		}
-		if now := h.heldUpBy(ctx, host); now != "" && now != news {
-			news = now
-			h.Say(name, news)
+		if now := h.releaseBlocker(ctx, host); now != "" && now != message {
+			message = now
+			h.Report(name, message)
 		}
 		return false, nil
 	})
@@ -106,12 +106,12 @@ func (h Hosts) awaitRelease(ctx context.Context, name string) error {
 	} else if err != nil {
 		return err
 	}
-	h.Say(name, "drained")
+	h.Report(name, "drained")
 	return nil
 }
 
-// heldUpBy says what a claimed host's release waits for, or is empty.
-func (h Hosts) heldUpBy(ctx context.Context, host *infrav1.ByoHost) string {
+// releaseBlocker says what a claimed host's release waits for, or is empty.
+func (h Hosts) releaseBlocker(ctx context.Context, host *infrav1.ByoHost) string {
 	if host.Releasing() {
 		if host.Status.State != infrav1.HostReleasing {
 			return ""

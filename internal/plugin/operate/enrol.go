@@ -26,7 +26,7 @@ func Enrolment(ctx context.Context, c client.Client, namespace string, spec infr
 	}
 	config := &infrav1.BootstrapKubeconfig{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec}
 	if err := c.Create(ctx, config); err != nil && !apierrors.IsAlreadyExists(err) {
-		return nil, explain(err)
+		return nil, explainMissingCRD(err)
 	}
 	key := client.ObjectKeyFromObject(config)
 	err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {

@@ -24,8 +24,8 @@ const pollInterval = 500 * time.Millisecond
 type Hosts struct {
 	Client    client.Client
 	Namespace string
-	// Say is told each step.
-	Say func(host, news string)
+	// Report is told each step.
+	Report func(host, message string)
 }
 
 func (h Hosts) get(ctx context.Context, name string) (*infrav1.ByoHost, error) {
@@ -34,7 +34,7 @@ func (h Hosts) get(ctx context.Context, name string) (*infrav1.ByoHost, error) {
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("%w in namespace %q", err, h.Namespace)
 	}
-	return host, explain(err)
+	return host, explainMissingCRD(err)
 }
 
 // each does nothing unless every host exists and passes the check, so that a slip in the last name does
@@ -74,7 +74,7 @@ func (h Hosts) Select(ctx context.Context, given []string, selector string) (nam
 	}
 	var hosts infrav1.ByoHostList
 	if err := h.Client.List(ctx, &hosts, client.InNamespace(h.Namespace), client.MatchingLabelsSelector{Selector: parsed}); err != nil {
-		return nil, explain(err)
+		return nil, explainMissingCRD(err)
 	} else if len(hosts.Items) == 0 {
 		return nil, fmt.Errorf("no host in namespace %q matches %s", h.Namespace, selector)
 	}
@@ -105,16 +105,16 @@ func (h Hosts) await(ctx context.Context, name string, done func(*infrav1.ByoHos
 	return last, err
 }
 
-func (h Hosts) sayUnless(err error, host, news string) error {
+func (h Hosts) reportOnSuccess(err error, host, message string) error {
 	if err == nil {
-		h.Say(host, news)
+		h.Report(host, message)
 	}
 	return err
 }
 
-func anyHost(*infrav1.ByoHost) error { return nil }
+func noCheck(*infrav1.ByoHost) error { return nil }
 
-func explain(err error) error {
+func explainMissingCRD(err error) error {
 	if meta.IsNoMatchError(err) {
 		return errors.New("this cluster has no BYOH provider; use the management cluster's context, or install Fromzero there")
 	}

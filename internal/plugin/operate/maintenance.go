@@ -15,26 +15,26 @@ import (
 
 // Cordon keeps hosts from being claimed, or lets them be again. With no reason, one that was given earlier stays.
 func (h Hosts) Cordon(ctx context.Context, names []string, cordoned bool, reason string) error {
-	return h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error { return h.cordon(ctx, host, cordoned, reason) })
+	return h.each(ctx, names, noCheck, func(host *infrav1.ByoHost) error { return h.cordon(ctx, host, cordoned, reason) })
 }
 
 func (h Hosts) cordon(ctx context.Context, host *infrav1.ByoHost, cordoned bool, reason string) error {
-	news := "uncordoned"
+	message := "uncordoned"
 	if cordoned {
-		news, reason = "cordoned", cmp.Or(reason, host.Spec.CordonReason)
+		message, reason = "cordoned", cmp.Or(reason, host.Spec.CordonReason)
 	}
 	if host.Spec.Cordoned == cordoned && host.Spec.CordonReason == reason {
-		h.Say(host.Name, "already "+news)
+		h.Report(host.Name, "already "+message)
 		return nil
 	}
-	return h.sayUnless(h.patch(ctx, host, func(host *infrav1.ByoHost) { host.Spec.Cordoned, host.Spec.CordonReason = cordoned, reason }), host.Name, news)
+	return h.reportOnSuccess(h.patch(ctx, host, func(host *infrav1.ByoHost) { host.Spec.Cordoned, host.Spec.CordonReason = cordoned, reason }), host.Name, message)
 }
 
 // PrepareReadmission returns a host that is to enrol again, after a reinstall.
 func (h Hosts) PrepareReadmission(ctx context.Context, name string) (*infrav1.ByoHost, error) {
 	host, err := h.get(ctx, name)
 	if err == nil {
-		err = forgettable(host)
+		err = checkUnclaimed(host)
 	}
 	if err != nil || !host.Asleep() {
 		return host, err
@@ -47,19 +47,19 @@ func (h Hosts) PrepareReadmission(ctx context.Context, name string) (*infrav1.By
 
 // Remeasure drops all that the manager remembers of hosts' capacity, so that their next reports are taken as they come.
 func (h Hosts) Remeasure(ctx context.Context, names []string) error {
-	return h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error {
+	return h.each(ctx, names, noCheck, func(host *infrav1.ByoHost) error {
 		err := h.Client.Patch(ctx, host, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"learned":null,"degradedFrom":null}}`)))
-		return h.sayUnless(err, host.Name, "remeasured")
+		return h.reportOnSuccess(err, host.Name, "remeasured")
 	})
 }
 
 // Forget deletes hosts, which ends their access.
 func (h Hosts) Forget(ctx context.Context, names []string) error {
-	return h.each(ctx, names, forgettable, func(listed *infrav1.ByoHost) error {
+	return h.each(ctx, names, checkUnclaimed, func(listed *infrav1.ByoHost) error {
 		return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 			host, err := h.get(ctx, listed.Name)
 			if err == nil {
-				err = forgettable(host)
+				err = checkUnclaimed(host)
 			}
 			if err == nil {
 				err = h.Client.Delete(ctx, host, client.Preconditions{ResourceVersion: &host.ResourceVersion})
@@ -67,20 +67,20 @@ func (h Hosts) Forget(ctx context.Context, names []string) error {
 			if err != nil {
 				return err
 			}
-			news := "forgotten"
+			message := "forgotten"
 			if host.Releasing() && host.ClaimPhase() != infrav1.ClaimReleased {
-				news += "; it had not cleaned itself, so kubelet may still run there"
+				message += "; it had not cleaned itself, so kubelet may still run there"
 			} else if host.Asleep() {
-				news += "; it is switched off, and stays so"
+				message += "; it is switched off, and stays so"
 			}
-			h.Say(host.Name, news)
+			h.Report(host.Name, message)
 			return nil
 		})
 	})
 }
 
-// forgettable says what the admission policy would, before any host is deleted, and with the way on.
-func forgettable(host *infrav1.ByoHost) error {
+// checkUnclaimed says what the admission policy would, before any host is deleted, and with the way on.
+func checkUnclaimed(host *infrav1.ByoHost) error {
 	if host.HeldByEarlierProvider() || host.Spec.Claim != nil && !host.Releasing() {
 		return fmt.Errorf("host %s is claimed; first run: kubectl fromzero host drain %s -n %s", host.Name, host.Name, host.Namespace)
 	}

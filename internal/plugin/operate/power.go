@@ -15,8 +15,8 @@ import (
 )
 
 // SetPower changes no host unless the API server would take every row.
-func (h Hosts) SetPower(ctx context.Context, rows []RackRow) error {
-	names, rowOf := make([]string, len(rows)), map[string]RackRow{}
+func (h Hosts) SetPower(ctx context.Context, rows []PowerRow) error {
+	names, rowOf := make([]string, len(rows)), map[string]PowerRow{}
 	for i, row := range rows {
 		names[i], rowOf[row.Host] = row.Host, row
 	}
@@ -29,11 +29,11 @@ func (h Hosts) SetPower(ctx context.Context, rows []RackRow) error {
 		}, options...)
 	}
 	return h.each(ctx, names, func(host *infrav1.ByoHost) error { return set(host, client.DryRunAll) }, func(host *infrav1.ByoHost) error {
-		return h.sayUnless(set(host), host.Name, "has the address "+rowOf[host.Name].Address)
+		return h.reportOnSuccess(set(host), host.Name, "has the address "+rowOf[host.Name].Address)
 	})
 }
 
-func hasPower(host *infrav1.ByoHost) error {
+func checkHasPower(host *infrav1.ByoHost) error {
 	if host.Spec.Power == nil {
 		return fmt.Errorf("host %s has no spec.power; give it one with: kubectl fromzero host power set", host.Name)
 	}
@@ -43,7 +43,7 @@ func hasPower(host *infrav1.ByoHost) error {
 // TestPower has the manager try each host's settings, which switches nothing.
 func (h Hosts) TestPower(ctx context.Context, names []string) error {
 	test := rand.String(8)
-	if err := h.each(ctx, names, hasPower, func(host *infrav1.ByoHost) error {
+	if err := h.each(ctx, names, checkHasPower, func(host *infrav1.ByoHost) error {
 		return h.patch(ctx, host, func(host *infrav1.ByoHost) {
 			metav1.SetMetaDataAnnotation(&host.ObjectMeta, infrav1.PowerTestAnnotation, test)
 		})
@@ -61,9 +61,9 @@ func (h Hosts) TestPower(ctx context.Context, names []string) error {
 			return err
 		}
 		if control := host.Status.Conditions.Get(infrav1.PowerControllableCondition); control.IsTrue() {
-			h.Say(name, "passed")
+			h.Report(name, "passed")
 		} else {
-			h.Say(name, fmt.Sprintf("failed, %s: %s", control.Reason, control.Message))
+			h.Report(name, fmt.Sprintf("failed, %s: %s", control.Reason, control.Message))
 			failed++
 		}
 	}
@@ -75,9 +75,9 @@ func (h Hosts) TestPower(ctx context.Context, names []string) error {
 
 // KeepOn holds hosts on and waits for those that were off, or leaves them to their policy again.
 func (h Hosts) KeepOn(ctx context.Context, names []string, on bool) error {
-	err := h.each(ctx, names, hasPower, func(host *infrav1.ByoHost) error {
-		news := map[bool]string{true: "is kept on", false: "is left to its power policy"}[on]
-		return h.sayUnless(h.patch(ctx, host, func(host *infrav1.ByoHost) { host.Spec.Power.KeepOn = on }), host.Name, news)
+	err := h.each(ctx, names, checkHasPower, func(host *infrav1.ByoHost) error {
+		message := map[bool]string{true: "is kept on", false: "is left to its power policy"}[on]
+		return h.reportOnSuccess(h.patch(ctx, host, func(host *infrav1.ByoHost) { host.Spec.Power.KeepOn = on }), host.Name, message)
 	})
 	if err != nil || !on {
 		return err
@@ -88,7 +88,7 @@ func (h Hosts) KeepOn(ctx context.Context, names []string, on bool) error {
 		if wait.Interrupted(err) {
 			err = fmt.Errorf("host %s is not on yet. %s", name, host.Status.Conditions.Get(infrav1.PowerControllableCondition).Message)
 		}
-		failures = append(failures, h.sayUnless(err, name, "is on"))
+		failures = append(failures, h.reportOnSuccess(err, name, "is on"))
 	}
 	return errors.Join(failures...)
 }

@@ -14,19 +14,19 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 )
 
-const maxRackFile = 4 << 20
+const maxPowerFileBytes = 4 << 20
 
-var rackColumns = []string{"host", "address", "credentials"}
+var powerColumns = []string{"host", "address", "credentials"}
 
-// A RackRow is one host's power settings.
-type RackRow struct{ Host, Address, Credentials string }
+// A PowerRow is one host's power settings.
+type PowerRow struct{ Host, Address, Credentials string }
 
-// ReadRack reads a CSV file with the columns host, address and credentials, in any order.
-func ReadRack(file io.Reader) (rows []RackRow, err error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxRackFile+1))
+// ReadPowerFile reads a CSV file with the columns host, address and credentials, in any order.
+func ReadPowerFile(file io.Reader) (rows []PowerRow, err error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxPowerFileBytes+1))
 	if err != nil {
 		return nil, err
-	} else if len(text) > maxRackFile {
+	} else if len(text) > maxPowerFileBytes {
 		return nil, errors.New("it is larger than 4 MiB")
 	}
 	table := csv.NewReader(strings.NewReader(string(text)))
@@ -47,12 +47,12 @@ func ReadRack(file io.Reader) (rows []RackRow, err error) {
 		if header == nil {
 			header = strings.Split(strings.ToLower(strings.Join(cells, ",")), ",")
 			// The line is not quoted, since a file with no header may have a password there.
-			if !slices.Equal(slices.Sorted(slices.Values(header)), slices.Sorted(slices.Values(rackColumns))) {
-				return nil, fmt.Errorf("line %d must be the header %s, with commas and no other column; passwords go in Secrets", line, strings.Join(rackColumns, ","))
+			if !slices.Equal(slices.Sorted(slices.Values(header)), slices.Sorted(slices.Values(powerColumns))) {
+				return nil, fmt.Errorf("line %d must be the header %s, with commas and no other column; passwords go in Secrets", line, strings.Join(powerColumns, ","))
 			}
 			continue
 		}
-		row, err := rackRow(header, cells, line, lineOf)
+		row, err := parseRow(header, cells, line, lineOf)
 		if err != nil {
 			return nil, fmt.Errorf("line %d %w", line, err)
 		}
@@ -74,14 +74,14 @@ func readCells(table *csv.Reader) (cells []string, err error) {
 	return cells, err
 }
 
-// rackRow notes in lineOf what no later row may repeat.
-func rackRow(header, cells []string, line int, lineOf map[string]int) (RackRow, error) {
+// parseRow notes in lineOf what no later row may repeat.
+func parseRow(header, cells []string, line int, lineOf map[string]int) (PowerRow, error) {
 	if len(cells) > len(header) {
-		return RackRow{}, errors.New("has more cells than the header")
+		return PowerRow{}, errors.New("has more cells than the header")
 	}
 	cells = append(cells, make([]string, len(header))...)
 	cell := func(column string) string { return cells[slices.Index(header, column)] }
-	row := RackRow{Host: strings.ToLower(cell("host")), Address: cell("address"), Credentials: cell("credentials")}
+	row := PowerRow{Host: strings.ToLower(cell("host")), Address: cell("address"), Credentials: cell("credentials")}
 	if row.Host == "" || row.Address == "" {
 		return row, errors.New("needs a host and an address")
 	}

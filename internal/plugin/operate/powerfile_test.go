@@ -23,8 +23,8 @@ func utf16(text string) string {
 	return encoded
 }
 
-var _ = DescribeTable("A rack's file reads the same", func(file string) {
-	Expect(operate.ReadRack(strings.NewReader(file))).To(Equal([]operate.RackRow{
+var _ = DescribeTable("A power file reads the same", func(file string) {
+	Expect(operate.ReadPowerFile(strings.NewReader(file))).To(Equal([]operate.PowerRow{
 		{Host: "a", Address: "ipmi://192.0.2.1", Credentials: "bmc"}, {Host: "b", Address: "wol://"}, {Host: "c", Address: "wol://"},
 	}))
 },
@@ -34,8 +34,8 @@ var _ = DescribeTable("A rack's file reads the same", func(file string) {
 	Entry("typed in columns", "Address,          Host, Credentials\n\nipmi://192.0.2.1, A   , \"bmc\"\nwol://,           b\nwol://,           c"),
 )
 
-var _ = DescribeTable("A rack's file is refused", func(file, cause string) {
-	Expect(operate.ReadRack(strings.NewReader(file))).Error().To(MatchError(And(ContainSubstring(cause), Not(ContainSubstring("hunter2")))))
+var _ = DescribeTable("A power file is refused", func(file, cause string) {
+	Expect(operate.ReadPowerFile(strings.NewReader(file))).Error().To(MatchError(And(ContainSubstring(cause), Not(ContainSubstring("hunter2")))))
 },
 	Entry("with no header", "a,ipmi://192.0.2.1,hunter2\n", "line 1 must be the header"),
 	Entry("with semicolons", strings.ReplaceAll(rack, ",", ";"), "with commas"),

@@ -29,7 +29,7 @@ func (h Hosts) Upgrade(ctx context.Context, names []string, request infrav1.Agen
 		}
 	}
 	for _, host := range asleep {
-		if err := h.sayUnless(h.ask(ctx, host, request), host.Name, "will upgrade when it next wakes"); err != nil {
+		if err := h.reportOnSuccess(h.requestUpgrade(ctx, host, request), host.Name, "will upgrade when it next wakes"); err != nil {
 			return err
 		}
 	}
@@ -38,17 +38,17 @@ func (h Hosts) Upgrade(ctx context.Context, names []string, request infrav1.Agen
 
 func (h Hosts) upgradable(ctx context.Context, names []string) (awake, asleep []*infrav1.ByoHost, err error) {
 	var architectures []string
-	err = h.each(ctx, names, anyHost, func(host *infrav1.ByoHost) error {
+	err = h.each(ctx, names, noCheck, func(host *infrav1.ByoHost) error {
 		switch {
 		case !host.Status.AgentUpgrade.Allowed:
-			h.Say(host.Name, "is skipped: its agent has opted out, is of 0.7.0, or was not started by install-service")
+			h.Report(host.Name, "is skipped: its agent has opted out, is of 0.7.0, or was not started by install-service")
 			return nil
 		case host.Asleep():
 			asleep = append(asleep, host)
 		case lifecycle.Alive(host):
 			awake = append(awake, host)
 		default:
-			h.Say(host.Name, "is skipped: it has no heartbeat")
+			h.Report(host.Name, "is skipped: it has no heartbeat")
 			return nil
 		}
 		architectures = append(architectures, host.Status.HostInfo.Architecture)
@@ -64,13 +64,13 @@ func (h Hosts) upgradable(ctx context.Context, names []string) (awake, asleep []
 	return awake, asleep, err
 }
 
-func (h Hosts) ask(ctx context.Context, host *infrav1.ByoHost, request infrav1.AgentUpgrade) error {
+func (h Hosts) requestUpgrade(ctx context.Context, host *infrav1.ByoHost, request infrav1.AgentUpgrade) error {
 	return h.patch(ctx, host, func(host *infrav1.ByoHost) { host.Spec.AgentUpgrade = &request })
 }
 
 func (h Hosts) upgradeBatch(ctx context.Context, batch []*infrav1.ByoHost, request infrav1.AgentUpgrade) error {
 	for _, host := range batch {
-		if err := h.ask(ctx, host, request); err != nil {
+		if err := h.requestUpgrade(ctx, host, request); err != nil {
 			return err
 		}
 	}
@@ -84,13 +84,13 @@ func (h Hosts) upgradeBatch(ctx context.Context, batch []*infrav1.ByoHost, reque
 		case err != nil:
 			failures = append(failures, err)
 		case host.UpgradePending():
-			h.Say(host.Name, "will upgrade when it next wakes")
+			h.Report(host.Name, "will upgrade when it next wakes")
 		case answer.ID != request.ID:
 			failures = append(failures, fmt.Errorf("someone else has changed spec.agentUpgrade of host %s", host.Name))
 		case answer.Phase == infrav1.UpgradeFailed:
 			failures = append(failures, fmt.Errorf("host %s keeps its agent: %s", host.Name, answer.Message))
 		default:
-			h.Say(host.Name, "upgraded to "+host.Status.AgentVersion)
+			h.Report(host.Name, "upgraded to "+host.Status.AgentVersion)
 		}
 	}
 	return errors.Join(failures...)

@@ -26,8 +26,8 @@ const (
 	drainSeconds = 600
 )
 
-// kept returns an existing group as a manifest would have it: with what people wrote, and no replicas.
-func kept(group *survey.Group) Group {
+// existingGroup returns an existing group as a manifest would have it: with what people wrote, and no replicas.
+func existingGroup(group *survey.Group) Group {
 	stored, _ := group.Object.(*clusterv1.MachineDeployment)
 	g := Group{
 		Deployment: &clusterv1.MachineDeployment{Spec: *stored.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
@@ -44,9 +44,9 @@ func kept(group *survey.Group) Group {
 	return g
 }
 
-// copied returns a new group with the pattern's settings, but for those that give the size of its hosts.
-func copied(pattern *survey.Group, name string, s shape) Group {
-	g := kept(pattern)
+// copyGroup returns a new group with the pattern's settings, but for those that give the size of its hosts.
+func copyGroup(prototype *survey.Group, name string, s shape) Group {
+	g := existingGroup(prototype)
 	figures := capacity.Overlay(g.Template.Spec.Capacity, nodegroup.Of(g.Deployment).Advertised())
 	figures.CPU, figures.Memory, figures.EphemeralDisk = "", "", ""
 	if figures.GPUCount != "0" {
@@ -65,8 +65,8 @@ func copied(pattern *survey.Group, name string, s shape) Group {
 	return g
 }
 
-// fresh returns a group with the settings of examples/gpu-pool.yaml.
-func (p *planner) fresh(name string, s shape) Group {
+// newGroup returns a group with the settings of examples/gpu-pool.yaml.
+func (p *planner) newGroup(name string, s shape) Group {
 	meta := metav1.ObjectMeta{Namespace: p.Fleet.Namespace}
 	g := Group{Deployment: &clusterv1.MachineDeployment{ObjectMeta: meta}, Template: &infrav1.ByoMachineTemplate{ObjectMeta: meta}}
 	meta.Name = p.Name
@@ -113,8 +113,8 @@ func (g Group) setName(name string) {
 	spec.Selector, spec.Template.Labels = metav1.LabelSelector{MatchLabels: member}, labels.Merge(spec.Template.Labels, member)
 }
 
-// mark sets a group's bounds, and what the next run knows it by.
-func (p *planner) mark(g Group) {
+// setBoundsAndMetadata sets a group's bounds, and what the next run knows it by.
+func (p *planner) setBoundsAndMetadata(g Group) {
 	bounds, _ := nodegroup.ParseBounds(g.Deployment.Annotations)
 	selector, _ := metav1.LabelSelectorAsSelector(p.request.Selector) // It was checked with the request.
 	meta := &g.Deployment.ObjectMeta

@@ -95,14 +95,14 @@ func Make(fleet Fleet, request Request) (Plan, error) {
 		}
 	}
 	shapes := shapesOf(p.hosts, p.keys())
-	heirs := p.matchEarlier(shapes)
+	earlier := p.matchEarlier(shapes)
 	for i, s := range shapes {
-		p.add(s, heirs[i])
+		p.add(s, earlier[i])
 	}
 	if len(p.Groups) == 0 {
 		return Plan{}, errors.New(strings.Join(append([]string{"no host in namespace " + fleet.Namespace + " can be planned for"}, p.Warnings...), "; "))
 	}
-	p.sortOutExisting()
+	p.classifyExisting()
 	return p.Plan, nil
 }
 
@@ -121,11 +121,11 @@ func (p *planner) resolve() error {
 	if i := slices.IndexFunc(p.Fleet.Groups, func(g *survey.Group) bool { return g.Name == p.request.Name }); i >= 0 {
 		if named := p.Fleet.Groups[i]; named.Labels[Label] != "" {
 			p.Name = named.Labels[Label]
-		} else if p.split = named; !usable(named) {
+		} else if p.split = named; !isHostDeployment(named) {
 			return fmt.Errorf("%s is not a MachineDeployment with a ByoMachineTemplate that could be read", named.ID())
 		}
 	}
-	p.earlier = slices.DeleteFunc(slices.Clone(p.Fleet.Groups), func(g *survey.Group) bool { return p.Name == "" || g.Labels[Label] != p.Name || !usable(g) })
+	p.earlier = slices.DeleteFunc(slices.Clone(p.Fleet.Groups), func(g *survey.Group) bool { return p.Name == "" || g.Labels[Label] != p.Name || !isHostDeployment(g) })
 
 	if len(p.earlier) > 0 {
 		recorded := p.earlier[0].Annotations
@@ -148,9 +148,9 @@ func (p *planner) resolve() error {
 }
 
 func (p *planner) resolveCluster() error {
-	if pattern := p.pattern(); pattern != nil {
-		if p.Cluster = pattern.Cluster().Name; cmp.Or(p.request.Cluster, p.Cluster) != p.Cluster {
-			return fmt.Errorf("%s is in cluster %s; give the plan for %s another name", pattern.ID(), p.Cluster, p.request.Cluster)
+	if prototype := p.prototype(); prototype != nil {
+		if p.Cluster = prototype.Cluster().Name; cmp.Or(p.request.Cluster, p.Cluster) != p.Cluster {
+			return fmt.Errorf("%s is in cluster %s; give the plan for %s another name", prototype.ID(), p.Cluster, p.request.Cluster)
 		}
 	}
 	switch p.Cluster = cmp.Or(p.request.Cluster, p.Cluster); {
@@ -162,48 +162,48 @@ func (p *planner) resolveCluster() error {
 	return fmt.Errorf("give --cluster-name one of the Clusters in namespace %s: %s", p.Fleet.Namespace, strings.Join(p.Fleet.Clusters, ", "))
 }
 
-// pattern returns the group that new ones are copied from, or nil.
-func (p *planner) pattern() *survey.Group { return cmp.Or(p.split, cmp.Or(p.earlier...)) }
+// prototype returns the group that new ones are copied from, or nil.
+func (p *planner) prototype() *survey.Group { return cmp.Or(p.split, cmp.Or(p.earlier...)) }
 
-func usable(group *survey.Group) bool {
+func isHostDeployment(group *survey.Group) bool {
 	_, isDeployment := group.Object.(*clusterv1.MachineDeployment)
 	return isDeployment && group.Sources.Byo != nil
 }
 
 // matchEarlier gives each earlier group to the shape that has most of its hosts, so that names and edits last.
 func (p *planner) matchEarlier(shapes []shape) map[int]*survey.Group {
-	heirs := map[int]*survey.Group{}
+	byShape := map[int]*survey.Group{}
 	for _, group := range p.earlier {
-		heir, most := 0, 0
+		best, most := 0, 0
 		for i, s := range shapes {
-			if count := len(matching(group.Sources.Byo.Spec.Template.Spec.Selector, s)); count > most && heirs[i] == nil {
-				heir, most = i, count
+			if count := len(matching(group.Sources.Byo.Spec.Template.Spec.Selector, s)); count > most && byShape[i] == nil {
+				best, most = i, count
 			}
 		}
 		if most > 0 {
-			heirs[heir] = group
+			byShape[best] = group
 		}
 	}
-	return heirs
+	return byShape
 }
 
 func (p *planner) add(s shape, earlier *survey.Group) {
 	var group Group
 	switch {
 	case earlier != nil:
-		group = kept(earlier)
-	case p.pattern() != nil:
-		group = copied(p.pattern(), p.freeName(s), s)
+		group = existingGroup(earlier)
+	case p.prototype() != nil:
+		group = copyGroup(p.prototype(), p.freeName(s), s)
 	default:
-		group = p.fresh(p.freeName(s), s)
+		group = p.newGroup(p.freeName(s), s)
 	}
 	spec := &group.Deployment.Spec.Template.Spec
-	if spec.Version = cmp.Or(p.request.Version, spec.Version); spec.Version == "" && p.pattern() == nil {
+	if spec.Version = cmp.Or(p.request.Version, spec.Version); spec.Version == "" && p.prototype() == nil {
 		p.warn("%s is left out: it has no kubelet; name a group that has an installerRef, to copy its settings", s)
 		return
 	}
 	others := slices.DeleteFunc(slices.Clone(p.hosts), func(host *infrav1.ByoHost) bool { return slices.Contains(s, host) })
-	lost := group.narrow(s.selector(p.request.Selector, p.keys(), others), s.commonLabels())
+	lost := group.setSelector(s.selector(p.request.Selector, p.keys(), others), s.commonLabels())
 	for _, key := range lost {
 		if earlier != nil {
 			p.warn("not every host of %s has the same %s any more, so pods that select it will not wake that group; label them, or pass --by %s", earlier.Name, key, key)
@@ -223,7 +223,7 @@ func (p *planner) add(s shape, earlier *survey.Group) {
 		}
 	}
 	if len(group.Hosts) > 0 {
-		p.mark(group)
+		p.setBoundsAndMetadata(group)
 		p.Groups = append(p.Groups, group)
 	}
 }
@@ -240,8 +240,8 @@ func (p *planner) freeName(s shape) string {
 	return name
 }
 
-// narrow gives the group its selector, and has its Nodes carry some labels. It returns those that they carry no more.
-func (g Group) narrow(selector *metav1.LabelSelector, carried map[string]string) (lost []string) {
+// setSelector gives the group its selector, and has its Nodes carry some labels. It returns those that they carry no more.
+func (g Group) setSelector(selector *metav1.LabelSelector, carried map[string]string) (lost []string) {
 	config, nodeLabels := &g.Template.Spec.Template.Spec, capacity.Read(g.Template.Spec.Capacity).Labels
 	if config.Selector != nil {
 		for _, key := range slices.Sorted(maps.Keys(config.Selector.MatchLabels)) {
@@ -256,7 +256,7 @@ func (g Group) narrow(selector *metav1.LabelSelector, carried map[string]string)
 	return lost
 }
 
-func (p *planner) sortOutExisting() {
+func (p *planner) classifyExisting() {
 	for _, group := range p.Fleet.Groups {
 		switch {
 		case slices.ContainsFunc(p.Groups, func(g Group) bool { return g.Deployment.Name == group.Name }):

@@ -31,7 +31,7 @@ func shapesOf(hosts []*infrav1.ByoHost, keys []string) []shape {
 	})
 	var shapes []shape
 	for _, host := range hosts {
-		if i := slices.IndexFunc(shapes, func(s shape) bool { return s.takes(host, keys) }); i >= 0 {
+		if i := slices.IndexFunc(shapes, func(s shape) bool { return s.accepts(host, keys) }); i >= 0 {
 			shapes[i] = append(shapes[i], host)
 		} else {
 			shapes = append(shapes, shape{host})
@@ -40,7 +40,7 @@ func shapesOf(hosts []*infrav1.ByoHost, keys []string) []shape {
 	return shapes
 }
 
-func (s shape) takes(host *infrav1.ByoHost, keys []string) bool {
+func (s shape) accepts(host *infrav1.ByoHost, keys []string) bool {
 	if slices.ContainsFunc(keys, func(key string) bool { return host.Labels[key] != s[0].Labels[key] }) {
 		return false
 	}
@@ -61,17 +61,17 @@ func (s shape) values(key string) []string {
 func (s shape) commonLabels() map[string]string {
 	common := maps.Clone(s[0].Labels)
 	maps.DeleteFunc(common, func(key, value string) bool {
-		return !describesHost(key) || slices.ContainsFunc(s, func(host *infrav1.ByoHost) bool { return !capacity.HasLabel(host.Labels, key, value) })
+		return !isUserLabel(key) || slices.ContainsFunc(s, func(host *infrav1.ByoHost) bool { return !capacity.HasLabel(host.Labels, key, value) })
 	})
 	return common
 }
 
-// describesHost is false for the labels that Fromzero, Cluster API and deployment tools keep.
-func describesHost(key string) bool {
+// isUserLabel is false for the labels that Fromzero, Cluster API and deployment tools keep.
+func isUserLabel(key string) bool {
 	domain, _, hasDomain := strings.Cut(key, "/")
-	kept := func(suffix string) bool { return domain == suffix || strings.HasSuffix(domain, "."+suffix) }
+	inDomain := func(suffix string) bool { return domain == suffix || strings.HasSuffix(domain, "."+suffix) }
 	return key != infrav1.GPUCountLabel && key != infrav1.GPUPresentLabel && key != corev1.LabelHostname &&
-		(!hasDomain || !slices.ContainsFunc([]string{"cluster.x-k8s.io", "app.kubernetes.io", "argoproj.io", "fluxcd.io", "helm.sh", "velero.io"}, kept))
+		(!hasDomain || !slices.ContainsFunc([]string{"cluster.x-k8s.io", "app.kubernetes.io", "argoproj.io", "fluxcd.io", "helm.sh", "velero.io"}, inDomain))
 }
 
 // selector narrows the pool's own to the shape. It has the common labels too, so that they stay true of whatever

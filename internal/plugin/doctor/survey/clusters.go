@@ -70,11 +70,11 @@ func (s *surveyor) gatherClusters(ctx context.Context) {
 			continue
 		}
 		cluster.Object = &object
-		cluster.Reached = s.read("the Nodes and autoscaler of cluster "+cluster.String(), s.reach(ctx, cluster, &management))
+		cluster.Reached = s.read("the Nodes and autoscaler of cluster "+cluster.String(), s.readWorkload(ctx, cluster, &management))
 	}
 }
 
-func (s *surveyor) reach(ctx context.Context, cluster *Cluster, management *corev1.Namespace) error {
+func (s *surveyor) readWorkload(ctx context.Context, cluster *Cluster, management *corev1.Namespace) error {
 	config, err := s.workloadConfig(ctx, cluster.ObjectKey)
 	if err != nil {
 		return fmt.Errorf("%w; pass --workload-kubeconfig", err)

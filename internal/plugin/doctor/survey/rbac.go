@@ -61,32 +61,32 @@ type identity struct {
 
 func (s *surveyor) identities(ctx context.Context) []identity {
 	var identities []identity
-	var unseen *Autoscaler
+	var withUnknownUser *Autoscaler
 	for _, cluster := range s.Clusters {
 		for _, a := range cluster.Autoscalers {
 			if found := (identity{a.user(), a}); found.user == "" {
-				unseen = a
+				withUnknownUser = a
 			} else if !slices.Contains(identities, found) {
 				identities = append(identities, found)
 			}
 		}
 	}
-	running := unseen != nil || slices.ContainsFunc(s.Clusters, func(c *Cluster) bool { return len(c.Statuses) > 0 })
+	running := withUnknownUser != nil || slices.ContainsFunc(s.Clusters, func(c *Cluster) bool { return len(c.Statuses) > 0 })
 	switch {
 	case s.AutoscalerUser != "":
-		return append(slices.DeleteFunc(identities, func(i identity) bool { return i.user == s.AutoscalerUser }), identity{s.AutoscalerUser, unseen})
-	case !running || unseen == nil && len(identities) > 0:
+		return append(slices.DeleteFunc(identities, func(i identity) bool { return i.user == s.AutoscalerUser }), identity{s.AutoscalerUser, withUnknownUser})
+	case !running || withUnknownUser == nil && len(identities) > 0:
 		return identities
 	}
-	user, err := s.soleAccount(ctx)
+	user, err := s.onlyAutoscalerAccount(ctx)
 	if s.read(autoscalerRBAC, err) && !slices.ContainsFunc(identities, func(i identity) bool { return i.user == user }) {
-		identities = append(identities, identity{user, unseen})
+		identities = append(identities, identity{user, withUnknownUser})
 	}
 	return identities
 }
 
-// soleAccount returns the ServiceAccount that is named after the autoscaler, if only one is.
-func (s *surveyor) soleAccount(ctx context.Context) (string, error) {
+// onlyAutoscalerAccount returns the ServiceAccount that is named after the autoscaler, if only one is.
+func (s *surveyor) onlyAutoscalerAccount(ctx context.Context) (string, error) {
 	var accounts metav1.PartialObjectMetadataList
 	accounts.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ServiceAccountList"))
 	if err := s.client.List(ctx, &accounts); err != nil {

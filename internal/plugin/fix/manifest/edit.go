@@ -11,7 +11,7 @@ import (
 // Set puts a string at a path. It keeps the quotes and the comments of the value that it replaces.
 func (o *Object) Set(path Path, value string) {
 	parent, key := path.split()
-	node := text(value)
+	node := stringNode(value)
 	if old := child(o.find(parent), key).value; old != nil {
 		node.Style = cmp.Or(old.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle), node.Style)
 		node.LineComment = old.LineComment
@@ -43,7 +43,7 @@ func (o *Object) Remove(path Path) {
 	node := o.find(parent)
 	i, err := strconv.Atoi(step)
 	switch {
-	case err != nil || !is(node, yaml.SequenceNode):
+	case err != nil || !isKind(node, yaml.SequenceNode):
 		o.putEntries(parent, slices.DeleteFunc(removable(node, step), func(e entry) bool { return e.key.Value == step }))
 	case len(node.Content) == 1:
 		o.Remove(parent)

@@ -84,7 +84,7 @@ func countBytes(node *yaml.Node) int {
 
 func countValues(node *yaml.Node) int {
 	count := 1
-	if is(node, yaml.SequenceNode) {
+	if isKind(node, yaml.SequenceNode) {
 		for _, item := range resolve(node).Content {
 			count += countValues(item)
 		}

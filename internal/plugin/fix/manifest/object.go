@@ -37,7 +37,7 @@ func (d *document) objectOf(node *yaml.Node, list *Object) (*Object, error) {
 		return nil, nil
 	}
 	switch position := d.positionOf(node.Line); {
-	case is(node, yaml.MappingNode):
+	case isKind(node, yaml.MappingNode):
 	case list != nil:
 		return nil, position.Errorf("this item of a list is not a Kubernetes object, which has an apiVersion and a kind")
 	default:
@@ -51,7 +51,7 @@ func (d *document) objectOf(node *yaml.Node, list *Object) (*Object, error) {
 		o.APIVersion, o.Kind = list.APIVersion, strings.TrimSuffix(list.Kind, "List")
 	}
 	items := o.find(Path{"items"})
-	if !strings.HasSuffix(o.Kind, "List") || !is(items, yaml.SequenceNode) {
+	if !strings.HasSuffix(o.Kind, "List") || !isKind(items, yaml.SequenceNode) {
 		return o, nil
 	}
 	o.items = make([]*Object, len(items.Content))
@@ -94,7 +94,7 @@ func (o *Object) edited() *yaml.Node {
 			content[i] = item.edited()
 		}
 	}
-	return with(o.root, Path{"items"}, withContent(items, content))
+	return withValue(o.root, Path{"items"}, withContent(items, content))
 }
 
 // String is Kind/name. Every note repeats it, so it is cut where the API server's limit on a name is.
@@ -107,7 +107,7 @@ func (o *Object) Errorf(path Path, format string, args ...any) error {
 
 func (o *Object) find(path Path) *yaml.Node { return find(o.root, path) }
 
-func (o *Object) put(path Path, value *yaml.Node) { o.root = with(o.root, path, value) }
+func (o *Object) put(path Path, value *yaml.Node) { o.root = withValue(o.root, path, value) }
 
 // Get returns a scalar as it is written, or "".
 func (o *Object) Get(path Path) string {

@@ -27,13 +27,13 @@ func resolve(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-func is(node *yaml.Node, kind yaml.Kind) bool { return node != nil && resolve(node).Kind == kind }
+func isKind(node *yaml.Node, kind yaml.Kind) bool { return node != nil && resolve(node).Kind == kind }
 
 func isNull(node *yaml.Node) bool { return node == nil || resolve(node).Tag == yaml.NodeTagNull }
 
 // written returns a mapping's entries as they stand in the file.
 func written(node *yaml.Node) []entry {
-	if !is(node, yaml.MappingNode) {
+	if !isKind(node, yaml.MappingNode) {
 		return nil
 	}
 	entries := make([]entry, 0, len(resolve(node).Content)/2+1)
@@ -51,7 +51,7 @@ func merged(node *yaml.Node) []entry {
 		switch {
 		case !e.isMerge():
 			entries = append(entries, e)
-		case is(e.value, yaml.SequenceNode):
+		case isKind(e.value, yaml.SequenceNode):
 			for _, source := range slices.Backward(resolve(e.value).Content) {
 				entries = append(entries, merged(source)...)
 			}
@@ -80,10 +80,10 @@ func effective(node *yaml.Node) []entry {
 
 // child returns the zero entry if there is none. An item of a list is its own key.
 func child(node *yaml.Node, step string) entry {
-	if i, err := strconv.Atoi(step); err == nil && is(node, yaml.SequenceNode) && i >= 0 && i < len(resolve(node).Content) {
+	if i, err := strconv.Atoi(step); err == nil && isKind(node, yaml.SequenceNode) && i >= 0 && i < len(resolve(node).Content) {
 		return entry{resolve(node).Content[i], resolve(node).Content[i]}
 	}
-	if !is(node, yaml.MappingNode) {
+	if !isKind(node, yaml.MappingNode) {
 		return entry{}
 	}
 	// This is the last of merged(node) with that key. Every edit comes here, so it builds no list.
@@ -103,7 +103,7 @@ func child(node *yaml.Node, step string) entry {
 
 // inherited returns the entry that a << brings for a key, or the zero entry.
 func inherited(merge entry, key string) entry {
-	if !is(merge.value, yaml.SequenceNode) {
+	if !isKind(merge.value, yaml.SequenceNode) {
 		return child(merge.value, key)
 	}
 	for _, source := range resolve(merge.value).Content {
@@ -159,20 +159,20 @@ func withEntries(node *yaml.Node, entries []entry) *yaml.Node {
 	for _, e := range entries {
 		content = append(content, e.key, e.value)
 	}
-	if !is(node, yaml.MappingNode) || len(resolve(node).Content) == 0 {
+	if !isKind(node, yaml.MappingNode) || len(resolve(node).Content) == 0 {
 		return &yaml.Node{Kind: yaml.MappingNode, Content: content}
 	}
 	return withContent(node, content)
 }
 
-// with returns a tree that has the value at the path. Mappings that are missing on the way are made.
-func with(node *yaml.Node, path Path, value *yaml.Node) *yaml.Node {
+// withValue returns a tree that has the value at the path. Mappings that are missing on the way are made.
+func withValue(node *yaml.Node, path Path, value *yaml.Node) *yaml.Node {
 	if len(path) == 0 {
 		return value
 	}
 	old := child(node, path[0])
-	value = with(old.value, path[1:], value)
-	if i, err := strconv.Atoi(path[0]); err == nil && is(node, yaml.SequenceNode) {
+	value = withValue(old.value, path[1:], value)
+	if i, err := strconv.Atoi(path[0]); err == nil && isKind(node, yaml.SequenceNode) {
 		items := slices.Clone(resolve(node).Content)
 		items[i] = value
 		return withContent(node, items)
@@ -181,7 +181,7 @@ func with(node *yaml.Node, path Path, value *yaml.Node) *yaml.Node {
 	if i := slices.Index(entries, old); i >= 0 {
 		entries[i].value = value
 	} else {
-		entries = append(entries, entry{text(path[0]), value})
+		entries = append(entries, entry{stringNode(path[0]), value})
 	}
 	return withEntries(node, entries)
 }
@@ -195,8 +195,8 @@ func removable(node *yaml.Node, key string) []entry {
 	return entries
 }
 
-// text returns a scalar that kubectl reads as a string. Its YAML is 1.1, in which no and 1_0 are not.
-func text(value string) *yaml.Node {
+// stringNode returns a scalar that kubectl reads as a string. Its YAML is 1.1, in which no and 1_0 are not.
+func stringNode(value string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: yaml.NodeTagString, Value: value}
 	// The encoder quotes JSON by itself, and more readably.
 	if yaml.IsValueNonString(value) && !strings.HasPrefix(value, "{") {
