@@ -15,8 +15,8 @@ type Function struct {
 	Class string
 }
 
-// OfFunction returns the vendor of a function that is an accelerator card, or nil. It looks at the rest of the bus to
-// tell integrated graphics.
+// OfFunction returns the vendor of a function that is an accelerator card, or nil. It needs the rest of the bus to
+// recognise integrated graphics, which do not count.
 func OfFunction(function Function, bus []Function) *Vendor {
 	vendor := OfPCIID(function.ID)
 	if vendor == nil || !hasAnyPrefix(function.Class, vendor.Classes) || slices.Contains(vendor.Excluded, deviceID(function.ID)) {

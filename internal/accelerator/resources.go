@@ -12,7 +12,7 @@ import (
 
 // In the lists of this file, the devices of a DRA driver are counted under the driver's name.
 
-// IsDRADriver tells a driver's name, such as gpu.nvidia.com, from a resource's.
+// IsDRADriver reports whether a name is a DRA driver's, such as gpu.nvidia.com, and not a resource's.
 func IsDRADriver(name corev1.ResourceName) bool {
 	return strings.Contains(string(name), ".") && !strings.Contains(string(name), "/")
 }

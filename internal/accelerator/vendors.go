@@ -10,7 +10,7 @@ import (
 
 // A Vendor is one family of cards.
 type Vendor struct {
-	// Name is the value of labels, and Title is for sentences.
+	// Name is used in label values, and Title in messages.
 	Name, Title string
 
 	// PCIVendor and Classes find the cards. A card's audio function and its switches have other classes.
@@ -26,9 +26,9 @@ type Vendor struct {
 
 	// Resource is the name under which the vendor's device plugin offers whole cards.
 	Resource string
-	// Older gives the name for cards of an older driver, by the start of their device ID.
+	// Older maps a device ID prefix to the resource name of cards that use an older kernel driver.
 	Older map[string]string
-	// NotCards are the starts of names in Resource's domain that are something else, such as network cards.
+	// NotCards are prefixes of names in Resource's domain that are not accelerators, such as network cards.
 	NotCards []string
 	// DRADriver offers the cards in ResourceSlices.
 	DRADriver string
@@ -49,7 +49,7 @@ const (
 
 const i915 = "gpu.intel.com/i915"
 
-// Vendors are in the order in which a host with cards of several is taken to be one's.
+// Vendors are in order of precedence: a host with cards of several vendors is classed under the first.
 var Vendors = []*Vendor{{
 	Name: "nvidia", Title: "NVIDIA", PCIVendor: "10de", Classes: []string{vga, threeD},
 	Resource: infrav1.ResourceNVIDIAGPU, NotCards: []string{"hostdev", "mlnx", "rdma", "roce", "sriov"}, DRADriver: "gpu.nvidia.com",

@@ -15,8 +15,8 @@ import (
 // defaultMaxPods is kubelet's default, and the autoscaler's.
 const defaultMaxPods = "110"
 
-// ForHosts returns what typed figures ask of a host. A GPU count with no type counts NVIDIA GPUs, and a
-// vendor's type with no count asks for one.
+// ForHosts turns the capacity that a user typed into the requirements for a host. A GPU count with no type counts NVIDIA
+// GPUs, and a vendor's type with no count asks for one.
 func ForHosts(typed NodeCapacity) Node {
 	if accelerator.Of(gpuName(typed)) != nil {
 		typed.GPUCount = cmp.Or(typed.GPUCount, "1")
@@ -27,8 +27,8 @@ func ForHosts(typed NodeCapacity) Node {
 	return Read(typed)
 }
 
-// Figures returns the layer that goes under what was typed. Typed figures also say how the hosts' cards are
-// offered, or that they are not, and the measurement follows that.
+// Figures returns the pool's capacity, as the layer for Overlay below what the user typed. It needs the typed values
+// too, since they choose the name under which the hosts' cards are offered, or turn the cards off.
 func (m Measurement) Figures(typed NodeCapacity) NodeCapacity {
 	learned := describe(Node{Resources: m.Learned})
 	if learned.MaxPods == defaultMaxPods {

@@ -10,8 +10,9 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/accelerator"
 )
 
-// addLearned takes each host at its own record. One that has not run yet is judged by those that have: left to its
-// estimate, it would have no name in common with a neighbour whose cards are sliced, and the pool would advertise none.
+// addLearned uses each host's own learned record. For a host that has not been a Node yet, it extrapolates from one that
+// has: the estimate for whole cards shares no resource name with a host whose cards are sliced, so the pool would
+// advertise no GPU.
 func (m *Measurement) addLearned(hosts []*infrav1.ByoHost, configuration string) {
 	all := samplesOf(hosts, configuration)
 	if all.first == nil {
@@ -52,7 +53,7 @@ func samplesOf(hosts []*infrav1.ByoHost, configuration string) samples {
 	return s
 }
 
-// nearest returns the host that another is judged by, and whether the two have one shape.
+// nearest returns the sample to extrapolate a host from, and whether the two have the same shape.
 func (s samples) nearest(host *infrav1.ByoHost) (sample *infrav1.ByoHost, alike bool) {
 	if s.records[host] != nil {
 		return host, true
@@ -63,7 +64,8 @@ func (s samples) nearest(host *infrav1.ByoHost) (sample *infrav1.ByoHost, alike 
 	return s.first, false
 }
 
-// compute keeps back from a host the cpu and memory, and the share of the disk, that were kept from its sample.
+// compute returns a host's expected allocatable cpu, memory, disk and pods. It assumes that kubelet reserves the same
+// amount of cpu and memory, and the same fraction of the disk, as on the sample.
 func (s samples) compute(host *infrav1.ByoHost) corev1.ResourceList {
 	sample, _ := s.nearest(host)
 	own, theirs, offered := host.Resources(), sample.Resources(), corev1.ResourceList(s.records[sample].Allocatable)

@@ -53,8 +53,8 @@ func kubeletFlags(template *bootstrapv1.KubeadmConfigTemplate) map[string][]stri
 	return flags
 }
 
-// configFiles returns the places in the template's files of the parts of a KubeletConfiguration, the weakest
-// first: kubeadm's patches or the file that replaces their result, and then the drop-ins.
+// configFiles returns the indexes in spec.files of the parts of a KubeletConfiguration, in the order in which they
+// apply: kubeadm's patches or the file that replaces their result, and then the drop-ins.
 func configFiles(template *bootstrapv1.KubeadmConfigTemplate, flags map[string][]string) []int {
 	spec := &template.Spec.Template.Spec
 	where := func(test func(name string) bool) []int {
@@ -77,7 +77,7 @@ func configFiles(template *bootstrapv1.KubeadmConfigTemplate, flags map[string][
 	return append(base, where(func(name string) bool { return strings.HasPrefix(name, dropIns+"/") && path.Ext(name) == ".conf" })...)
 }
 
-// KubeletFiles returns the places in the template's files of those that configure kubelet.
+// KubeletFiles returns the indexes in the template's spec.files of the files that configure kubelet.
 func KubeletFiles(template *bootstrapv1.KubeadmConfigTemplate) []int {
 	found := configFiles(template, kubeletFlags(template))
 	for i, file := range template.Spec.Template.Spec.Files {

@@ -29,8 +29,8 @@ type Offer struct {
 	Overdue bool
 }
 
-// Learn records an offer in the host's spec. More than before counts at once, and less only once it has lasted for
-// as long as patience. It returns when that will be, or zero if the Node offers no less than is recorded.
+// Learn records an offer in the host's spec. An increase is recorded at once, and a decrease only after it has lasted
+// for the grace period. It returns when that period ends, or zero if no decrease is pending.
 func Learn(host *infrav1.ByoHost, configuration string, offer Offer, now time.Time, grace time.Duration) time.Time {
 	offered := requestable(offer.Allocatable)
 	record := LearnedUnder(host, configuration)
@@ -56,8 +56,9 @@ func Learn(host *infrav1.ByoHost, configuration string, offer Offer, now time.Ti
 	return due
 }
 
-// highestOf returns the higher of each amount, and whether any that is offered is the lower one. Cards that come under a
-// new name have been sliced or shared anew, so their old names are not missed.
+// highestOf returns the higher of each amount, and whether the Node offers less of anything than is recorded. Cards that
+// appear under a new name have been sliced or shared differently, so the loss of that vendor's old names is not a
+// decrease.
 func highestOf(recorded, offered corev1.ResourceList) (highest corev1.ResourceList, lower bool) {
 	renamed := map[*accelerator.Vendor]bool{}
 	for name := range offered {

@@ -49,7 +49,7 @@ func IsStartupTaint(taint corev1.Taint) bool {
 	return strings.HasPrefix(taint.Key, StartupTaintPrefix) || strings.HasPrefix(taint.Key, "ignore-taint.cluster-autoscaler.kubernetes.io/")
 }
 
-// IgnoredByAutoscaler reports whether every autoscaler leaves the taint off the node that it imagines.
+// IgnoredByAutoscaler reports whether every autoscaler leaves the taint off its template node.
 func IgnoredByAutoscaler(taint corev1.Taint) bool {
 	return IsStartupTaint(taint) || strings.HasPrefix(taint.Key, "status-taint.cluster-autoscaler.kubernetes.io/")
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/accelerator"
 )
 
-// NodeCapacity describes a node in the words of Cluster Autoscaler's annotations. Any of them may be unset.
+// NodeCapacity describes a node in the string formats of Cluster Autoscaler's annotations. Any field may be unset.
 type NodeCapacity = infrav1.TemplateCapacity
 
 // Overlay joins layers of figures, the weakest first. Labels, taints and resources merge item by item. A bad value
@@ -73,7 +73,7 @@ func Read(figures NodeCapacity) Node {
 	return node
 }
 
-// Less takes a reserve from the figures. One that the reserve would use up is left whole, and named.
+// Less subtracts a reserve. A resource that the reserve would use up is left unchanged, and listed in exhausted.
 func Less(figures NodeCapacity, reserve corev1.ResourceList) (rest NodeCapacity, exhausted []corev1.ResourceName) {
 	take := func(name corev1.ResourceName, figure *string) {
 		amount, err := ParseQuantity(*figure)
@@ -92,7 +92,7 @@ func Less(figures NodeCapacity, reserve corev1.ResourceList) (rest NodeCapacity,
 	return figures, exhausted
 }
 
-// describe puts a machine that was measured into words.
+// describe formats a Node as a NodeCapacity. It is the inverse of Read.
 func describe(node Node) NodeCapacity {
 	text := func(name corev1.ResourceName) string {
 		amount := node.Resources[name]

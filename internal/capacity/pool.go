@@ -29,7 +29,7 @@ type Measurement struct {
 	// Estimate follows from the hardware, less what kubelet keeps free by default.
 	Estimate NodeCapacity
 	// Learned is the cpu, memory, disk and pods that Nodes have offered, and LearnedDevices is the rest. Each is nil
-	// until a Node has told.
+	// until it has been learned from a Node.
 	Learned, LearnedDevices corev1.ResourceList
 	// CardsUnused is true if the hosts have cards, and none of their Nodes has offered any.
 	CardsUnused bool
@@ -81,7 +81,7 @@ func estimate(hosts []*infrav1.ByoHost) NodeCapacity {
 	memory, disk := shared.Resources.Memory().Value(), shared.Resources.StorageEphemeral().Value()
 	shared.Resources[corev1.ResourceMemory] = wholeMebibytes(memory - memoryKeptFree)
 	shared.Resources[corev1.ResourceEphemeralStorage] = wholeMebibytes(disk - disk/100*diskPercentKeptFree)
-	// The autoscaler makes up a hostname for each node that it imagines.
+	// The autoscaler generates a hostname for each template node.
 	delete(shared.Labels, corev1.LabelHostname)
 	figures := describe(shared)
 	// A second vendor's card beside the main ones is usually there for a display.

@@ -67,8 +67,8 @@ func (c *correction) adviseOnMissingCapacity(sources Sources) {
 	}
 }
 
-// mayWarnOfTemplate is true when a group of another provider becomes autoscaled. Its template is not read,
-// and many have the status that is wanted, so saying it once is enough.
+// mayWarnOfTemplate is true only when a group of another provider first becomes autoscaled. Its template is not read and
+// may well have the status that the autoscaler needs, so the warning is not repeated.
 func (c *correction) mayWarnOfTemplate() bool {
 	return !c.group.OnHosts() && !c.group.OnNutanix() && (c.stored == nil || !c.stored.Autoscaled())
 }
@@ -166,8 +166,9 @@ func (g *Group) UnmarkedStartupTaints() []corev1.Taint {
 	})
 }
 
-// adviseOnUnadvertised finds what a user's own list hides. A label left out is their choice, unless the
-// autoscaler would then have the platform wrong: from 1.35 it is blank for a template without nodeInfo.
+// adviseOnUnadvertised warns of taints that the Node will have and the user's own annotation omits. An omitted label is
+// the user's choice, except for os and arch: from 1.35 the autoscaler leaves those blank for a template without
+// nodeInfo.
 func (c *correction) adviseOnUnadvertised(advertised, actual capacity.Node) {
 	const unadvertised = "leaves out %s, which the Node will have; add it, or remove the annotation to have it filled in"
 	platform := map[string]string{}

@@ -68,8 +68,8 @@ type authorship struct {
 	hasOwner func(spelling) bool
 }
 
-// authorshipIn reads an object's last-applied annotation and managed fields, since the object itself shows
-// only the sum of all writes. The result takes the ID of a Worker, or "" for an object that is a group.
+// authorshipIn reads an object's last-applied annotation and managed fields, since the annotations alone do not show who
+// wrote them. The result takes the ID of a Worker, or "" for an object that is a group.
 func authorshipIn(object metav1.Object) func(worker string) authorship {
 	var applied []map[string]manifest
 	if read, ok := readManifests(object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]); ok {
@@ -81,7 +81,7 @@ func authorshipIn(object metav1.Object) func(worker string) authorship {
 			applied = append(applied, readFields(entry))
 		}
 	}
-	// Few requests need these.
+	// Few requests call hasOwner, so these entries are parsed only on demand.
 	written := sync.OnceValue(func() (all []map[string]manifest) {
 		for _, entry := range entries {
 			all = append(all, readFields(entry))

@@ -34,8 +34,8 @@ func readBounds(annotations map[string]string) (Bounds, bool) {
 	return Bounds{Min: least, Max: most}, cmp.Or(minErr, maxErr) == nil
 }
 
-// target is a group that the annotations under correction end up on. A group is its own one target. A
-// worker of a ClusterClass has one for each topology that uses it.
+// target is a group that the annotations being corrected will apply to. For a plain group that is the group itself. A
+// worker of a ClusterClass has one target for each topology that uses it.
 type target struct {
 	// class and topology are the bounds that it gets from the other object, which is named by other.
 	class, topology map[string]string
@@ -121,7 +121,8 @@ func (t target) topologyName() string {
 	return t.other
 }
 
-// obstacleToBounds keeps bounds that had no effect from coming alive unasked and resizing a group.
+// obstacleToBounds says why stored bounds must keep their wrong keys, or returns "". The autoscaler has ignored them so
+// far, so renaming them could resize a group when nobody asked for that.
 func (c *correction) obstacleToBounds(all []renaming) string {
 	own := c.ownBounds(bound.tidy)
 	inForce := true

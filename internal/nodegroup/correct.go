@@ -58,8 +58,9 @@ func newCorrection(group, stored *Group) *correction {
 		return c
 	}
 	c.stored, c.storedAuthorship, c.targets[0].size = stored.withOwnAnnotations(), authorshipIn(stored)(""), stored.Replicas
-	// To see whether a group is up to date, the topology controller compares two dry runs. One applies the whole
-	// stored object, as if the topology had written it all. If that got another answer, it would never be.
+	// The topology controller compares two dry runs to see whether a group is up to date. One of them applies the whole
+	// stored object, as if the topology had written every field. Both must be corrected alike, or the group would never
+	// count as up to date.
 	if _, dryRun := group.Annotations[clusterv1.TopologyDryRunAnnotation]; dryRun {
 		c.authorship = c.storedAuthorship
 	}

@@ -147,10 +147,10 @@ var _ = Describe("Capacity", func() {
 		Expect(d.Annotations).To(BeEmpty())
 	})
 
-	DescribeTable("stops following the template where the user has spoken", func(speak modifier, cpu string) {
+	DescribeTable("stops following the template where the user has set a value", func(set modifier, cpu string) {
 		d := group(bounded(nil))
 		create(d, eight)
-		speak(d)
+		set(d)
 		reconcile(d, sixteen)
 		Expect(advertised(d)).To(And(HaveField("CPU", cpu), HaveField("Memory", "64Gi")))
 	},
@@ -190,7 +190,7 @@ var _ = Describe("Capacity", func() {
 		Expect(advertised(d)).To(And(HaveField("GPUCount", "2"), HaveField("GPUType", "")))
 	})
 
-	It("tells of another provider's Node only what Cluster API syncs and kubeadm registers", func() {
+	It("advertises of another provider's Node only what Cluster API syncs and kubeadm registers", func() {
 		kubeadm := &bootstrapv1.KubeadmConfigTemplate{}
 		kubeadm.Spec.Template.Spec.JoinConfiguration.NodeRegistration.KubeletExtraArgs = []bootstrapv1.Arg{{Name: "node-labels", Value: new("tier=gold")}}
 		d := group(bounded(nil), on("AWSMachineTemplate"))
@@ -211,7 +211,7 @@ var _ = Describe("Capacity", func() {
 		Expect(reconcile(group(bounded(nil), other), none)).To(BeEmpty())
 	})
 
-	It("promises what was typed, and never what followed the pool", func() {
+	It("requires of a host what was typed, and never what was measured", func() {
 		sources := pool("amd64")
 		sources.Byo.Spec.Capacity = capacity.NodeCapacity{CPU: "6", GPUCount: "1", Taints: "gpu:NoSchedule"}
 		d := group(bounded(pairs{nodegroup.CPUKey: "4"}))

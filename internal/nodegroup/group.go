@@ -33,7 +33,7 @@ const IgnoreLabel = "fromzero.cluster.x-k8s.io/ignore"
 // Kinds lists the kinds that the autoscaler scales.
 var Kinds = []string{MachineDeploymentKind, MachineSetKind, MachinePoolKind}
 
-// Object is an object of one of those kinds, or one that has Workers.
+// Object is a node group, or a Cluster or ClusterClass that describes some as Workers.
 type Object interface {
 	metav1.Object
 	runtime.Object

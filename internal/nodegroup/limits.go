@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// These two are what a ByoMachineTemplate's CRD allows its lists.
+	// These match the limits in the ByoMachineTemplate CRD. The shorter is for csiDrivers and resources.
 	maxValueKiB     = 16
 	maxShortListKiB = 4
-	// maxStrayKeys bounds the search for what each was meant to be.
+	// maxStrayKeys limits the work of finding the nearest known key for each misspelled one.
 	maxStrayKeys = 64
 )
 

@@ -48,7 +48,7 @@ var _ = Describe("Limits", func() {
 		Entry("on the Machine template", nodegroup.LabelsKey, func(p pairs) *deployment { return group(nil, onTemplate(p)) }),
 	)
 
-	It("warn of a longer value that is stored, and keep its promise", func() {
+	It("warn of a longer value that is stored, and still require it of a host", func() {
 		d := group(bounded(pairs{nodegroup.LabelsKey: labelsOf(limit + 1)}))
 		Expect(reconcile(d, sized)).To(And(HaveLen(1), warnOf(nodegroup.TooLarge)))
 		Expect(d.Annotations).To(HaveKeyWithValue(nodegroup.CPUKey, "8"))

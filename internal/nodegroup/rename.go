@@ -15,7 +15,7 @@ type renaming struct {
 	// winner is the spelling whose value is kept.
 	winner spelling
 	value  string
-	// inRequest is false if every spelling was already stored: nobody is there to read a warning.
+	// inRequest is true if this request wrote one of the spellings. If not, no user is waiting to read a warning.
 	inRequest bool
 }
 
@@ -27,7 +27,7 @@ func (c *correction) rename() {
 			renamings = append(renamings, r)
 		}
 	}
-	// Obstacles come first, since min and max stand or fall together.
+	// Find every obstacle before renaming anything, since min and max are renamed together or not at all.
 	obstacles := make([]string, len(renamings))
 	for i, r := range renamings {
 		obstacles[i] = c.obstacle(r, renamings)
@@ -151,7 +151,8 @@ func (c *correction) applyRenaming(r renaming) {
 
 // tidy corrects a value only into one that works, so that a refusal quotes what the user wrote.
 func (c *correction) tidy() {
-	// To touch stored bounds that stay bad would get an unrelated edit refused.
+	// Leave stored bounds alone if they are invalid even when tidied: they would count as changed, and an unrelated edit
+	// would be refused.
 	boundsWork := !slices.ContainsFunc(c.targets, func(t target) bool {
 		_, ok := ParseBounds(t.boundsWith(c.ownBounds(bound.tidy)))
 		return !ok

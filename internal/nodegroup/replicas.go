@@ -34,8 +34,8 @@ func (c *correction) adviseOnSizeOutsideBounds(annotations map[string]string, re
 	}
 }
 
-// defaultReplicas does for a max alone what Cluster API does only for both bounds. It would give the group
-// one replica, whenever a request leaves them out.
+// defaultReplicas defaults spec.replicas for a group that has a max and no min. Cluster API follows the bounds only if
+// both are set, and would otherwise set one replica whenever a request leaves the field out.
 func (c *correction) defaultReplicas() {
 	if _, hasMin := c.group.Annotations[MinSizeKey]; hasMin || c.group.Replicas != nil {
 		return

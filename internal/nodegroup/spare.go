@@ -17,7 +17,7 @@ func Spare(hosts []string, competitors []Competitor) int32 {
 	return m.serve(Competitor{Wants: len(hosts), Hosts: hosts})
 }
 
-// matching is a maximum bipartite matching, grown along augmenting paths. Nobody loses a host except
+// matching is a maximum bipartite matching, grown along augmenting paths. A consumer gives up a host only in exchange
 // for another.
 type matching struct {
 	holders map[string]*consumer
@@ -25,7 +25,7 @@ type matching struct {
 
 type consumer struct {
 	hosts []string
-	// untried may still hold a host that nobody has. One that is taken is never given up again.
+	// untried are the hosts not yet seen to be taken. A taken host never becomes free, so none is tried twice.
 	untried []string
 }
 

@@ -60,7 +60,8 @@ func (g grammar) fault(value string) string {
 	}
 	fault, remedy := quote(value)+" is not "+g.form, g.guess(g.tidy(value))
 	isGuess := remedy != "" && g.parse(remedy) == nil
-	// An example would be taken for a guess at the number. An item that is a number was cut off at a comma.
+	// Suggest nothing for a number that cannot be guessed, since the user would mistake the example for a guess. A list
+	// item that starts with a digit is the rest of a number that was split at a comma.
 	if startsAsNumber.MatchString(g.tidy(value)) && (isItem || !isGuess) {
 		return fault
 	}

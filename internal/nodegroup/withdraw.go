@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// removeWithdrawn finishes a removal that apply cannot: the manifest has dropped a wrong key, but its
-// value is stored under the right one, which the manifest never named.
+// removeWithdrawn deletes a renamed annotation once its wrong key has left the user's manifest. Apply cannot do so,
+// because the value is stored under the right key, which the manifest never named.
 func (c *correction) removeWithdrawn() {
 	if c.stored == nil || len(c.manifests) == 0 || c.group.FromClusterClass() {
 		return

@@ -9,7 +9,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
-// NewWorkerHolder returns an empty object of a kind, or nil if that kind has no workers.
+// NewWorkerHolder returns an empty Cluster or ClusterClass, or nil for any other kind.
 func NewWorkerHolder(kind string) Object {
 	switch kind {
 	case clusterv1.ClusterKind:
@@ -129,7 +129,7 @@ func (c *correction) correctWorker() {
 	for _, t := range c.targets {
 		switch {
 		case len(own) == 0 || len(c.findings) > found:
-			return // One target is enough to make the point.
+			return // One warning is enough, however many targets there are.
 		case t.fixedSize && !t.forbidsBounds(c.group.Kind):
 			c.findings.add(ReplicasInManifest, Warning, "replicas", "Cluster API will undo the autoscaler's scaling; leave replicas out of "+t.topologyName())
 		case t.size != nil:

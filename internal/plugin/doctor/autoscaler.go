@@ -136,7 +136,7 @@ func (e checker) checkPlatform(cluster *survey.Cluster, group *survey.Group) []F
 		it.kubectl("annotate", "--overwrite", nodegroup.LabelsKey+"="+capacity.TidyList(group.Advertised().Labels+","+missing)))}
 }
 
-// MissesDRADevicesAtZero is true of the releases that leave the ResourceSlice of an imagined node incomplete, so
+// MissesDRADevicesAtZero is true of the releases that leave the ResourceSlice of a template node incomplete, so
 // that nothing is allocated from it (kubernetes/autoscaler#10199).
 func MissesDRADevicesAtZero(release *version.Version) bool {
 	return release != nil && (release.Minor() == 35 && release.Patch() <= 2 || release.Minor() == 36 && release.Patch() <= 1)

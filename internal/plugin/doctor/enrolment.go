@@ -75,7 +75,7 @@ func (e checker) checkRequest(host string, csr *certificatesv1.CertificateSignin
 	}
 	for _, condition := range csr.Status.Conditions {
 		if condition.Type == certificatesv1.CertificateDenied || condition.Type == certificatesv1.CertificateFailed {
-			// Whoever asked may be a stranger, and the pool is none the worse.
+			// This is only a warning: the request may be from a stranger, and its denial takes no host from the pool.
 			return []Finding{it.finding(Warning, "EnrolmentDenied", fmt.Sprintf("host %q was refused: %s", host, condition.Message), it.kubectl("describe"))}
 		}
 	}

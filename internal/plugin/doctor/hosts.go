@@ -15,7 +15,7 @@ import (
 
 func (e checker) host(host *infrav1.ByoHost) subject { return e.management().object("ByoHost", host) }
 
-// normalReasons are the reasons for which a condition is false in the life of a sound host.
+// normalReasons are the reasons for which a condition is false on a healthy host.
 var normalReasons = []string{
 	infrav1.NotPausedReason, infrav1.WaitingForMachineRefReason, infrav1.BootstrapDataUnavailableReason, infrav1.NodeAbsentReason,
 	string(infrav1.PoweredOff),
@@ -65,7 +65,7 @@ func (e checker) checkHost(host *infrav1.ByoHost) []Finding {
 			findings = append(findings, it.problem(condition.Reason, condition.Message,
 				onHost(host.Name, "systemctl", "restart", "byoh-hostagent"), agentLog(host.Name)))
 		case condition.Type == infrav1.PowerControllableCondition:
-			// A host that is on only goes on costing money.
+			// If the host is on, the only harm is that it cannot be switched off.
 			severity := map[bool]Severity{true: Problem, false: Warning}[host.Asleep()]
 			findings = append(findings, it.finding(severity, "PowerUncontrollable", condition.Reason+": "+condition.Message, it.plugin("host", "power", "test", host.Name)))
 		case condition.Type == infrav1.AgentSupportedCondition:

@@ -80,7 +80,7 @@ func (e checker) managerLog() string {
 	return e.management().kubectl("get", "deployments", "-A")
 }
 
-// severityOf has patience only with a reason that says that it is a wait. Any other, known or not, is a fault.
+// severityOf allows Options.Patience only for a reason that means waiting. Any other, known or not, is a Problem.
 func (e checker) severityOf(condition infrav1.Condition) Severity {
 	if strings.HasPrefix(condition.Reason, "WaitingFor") || condition.Reason == infrav1.InstallationSecretNotAvailableReason {
 		return e.waitedSince(condition.LastTransitionTime.Time)

@@ -14,7 +14,7 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
 )
 
-// checkNodes holds each Machine's Node to what its group advertises.
+// checkNodes compares each Machine's Node with what its group advertises.
 func checkNodes(e checker) []Finding {
 	var findings []Finding
 	for _, m := range e.Machines {
@@ -33,7 +33,7 @@ func checkNodes(e checker) []Finding {
 	return findings
 }
 
-// checkAcceleratorLabels looks at every Node, since one that is nobody's can stop the autoscaler for all.
+// checkAcceleratorLabels looks at every Node, since one that is in no group can stop the autoscaler for all groups.
 func (e checker) checkAcceleratorLabels(cluster *survey.Cluster) []Finding {
 	var findings []Finding
 	for i := range cluster.Nodes {
@@ -90,13 +90,14 @@ func (e checker) checkDevices(it subject, m *survey.Machine) []Finding {
 func (e checker) checkLabels(it subject, m *survey.Machine) []Finding {
 	missing := maps.Clone(m.Group.Node().Labels)
 	maps.DeleteFunc(missing, func(key, value string) bool {
-		// A pool that has shrunk to one host advertises its name, and says nothing of the Nodes before.
+		// A pool that has shrunk to one host advertises that host's name, which older Nodes do not have.
 		return capacity.HasLabel(m.Node.Labels, key, value) || key == infrav1.HostLabel
 	})
 	if len(missing) == 0 {
 		return nil
 	}
-	// A Node that has another value, or other hardware, is what it is. It can be replaced and not relabelled.
+	// Suggest relabelling only for a label that is absent and does not describe the host. Otherwise the Node must be
+	// replaced.
 	var args []string
 	command := e.machine(m).kubectl("delete")
 	for _, key := range slices.Sorted(maps.Keys(missing)) {

@@ -26,7 +26,7 @@ import (
 // expendableBelow is the autoscaler's default --expendable-pods-priority-cutoff.
 const expendableBelow = -10
 
-// kubeProxyCPU is what the autoscaler sets aside on each node that it imagines.
+// kubeProxyCPU is what the autoscaler sets aside on each template node.
 var kubeProxyCPU = resource.MustParse("100m")
 
 func checkPod(e checker) []Finding {
@@ -59,7 +59,7 @@ func (e checker) priorityCutoff() int32 {
 	return expendableBelow
 }
 
-// checkFit says why each group is of no use to the pod, unless one is.
+// checkFit reports the first group that can give the pod a node, or else why each group cannot.
 func (e checker) checkFit(it subject, pod *corev1.Pod) []Finding {
 	var misfits, blocked []Finding
 	for _, group := range e.Groups {
@@ -84,7 +84,7 @@ func (e checker) checkFit(it subject, pod *corev1.Pod) []Finding {
 	return []Finding{it.problem("NoGroupForPod", "no group here is both autoscaled and in its cluster", e.management().kubectl("fromzero", "pools", "-A"))}
 }
 
-// advertisedNode is the node that the autoscaler imagines for a group at zero.
+// advertisedNode is the autoscaler's template node for a group at zero.
 func (e checker) advertisedNode(group *survey.Group) *corev1.Node {
 	advertised := group.Node()
 	platform := map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}

@@ -16,7 +16,7 @@ func checkAccess(e checker) []Finding {
 		} else if !slices.Contains(denial.Verbs, "list") && !slices.Contains(denial.Verbs, "watch") {
 			harm = "so it can remove no node"
 		}
-		// The grant goes no further than the need.
+		// Grant access in one namespace if that is all that is needed.
 		role, scope := "clusterrole", []string(nil)
 		if denial.Namespace != "" {
 			role, scope = "role", []string{"-n", denial.Namespace}

@@ -15,8 +15,8 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
 )
 
-// correct runs the rules on a copy of the group as it is stored. To opt out of being corrected is not to
-// opt out of being told, and the autoscaler reads a group until it is gone.
+// correct runs the rules on a copy of the stored group. It disregards the ignore label, which turns off corrections and
+// not diagnosis, and the deletion timestamp, since the autoscaler reads a group until it is gone.
 func correct(group *survey.Group) (*nodegroup.Group, nodegroup.Findings) {
 	corrected := nodegroup.Of(nodegroup.Copy(group.Object))
 	delete(corrected.Labels, nodegroup.IgnoreLabel)
@@ -34,7 +34,8 @@ var advisoryRules = []nodegroup.Rule{
 // supersededRules are the rules that the doctor can judge better, since it sees template status and hosts.
 var supersededRules = []nodegroup.Rule{nodegroup.NoCapacity, nodegroup.UnverifiedCapacity, nodegroup.EmptyPool}
 
-// fromRule words what a rule found in these annotations. Nothing has been corrected, whatever the rule says.
+// fromRule converts a rule's finding. The doctor changes nothing, so a message that reports a correction is reworded to
+// state the fault.
 func (s subject) fromRule(finding nodegroup.Finding, annotations map[string]string, command string) Finding {
 	switch {
 	case finding.Severity != nodegroup.Corrected:

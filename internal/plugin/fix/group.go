@@ -38,7 +38,7 @@ func (in *input) fixGroup(object *manifest.Object) (nodegroup.Findings, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A second reading, for the rules to change.
+	// Decode again, to have a copy for the rules to change.
 	if decoded, err = decodeGroup(object); err != nil {
 		return nil, err
 	}
@@ -94,8 +94,8 @@ func correctOffline(group *nodegroup.Group, sources nodegroup.Sources) nodegroup
 // recordKeys are Fromzero's own annotations, which an exported object may have.
 var recordKeys = []string{nodegroup.RecordKey, nodegroup.ClusterRecordKey, nodegroup.RenamedKey}
 
-// keepDerivable takes back each figure that the input is not enough to work out, and reports the others.
-// In a manifest a figure is the user's, so the manager would never complete it.
+// keepDerivable reports each derived annotation that the input fully determines, and restores the others. A value in a
+// manifest counts as the user's, so the manager would never complete a partial one.
 func keepDerivable(before, after *nodegroup.Group, isKnown func(key string) bool, findings nodegroup.Findings) nodegroup.Findings {
 	keys := sets.KeySet(before.Annotations).Union(sets.KeySet(after.Annotations)).Delete(recordKeys...)
 	for _, corrected := range findings.With(nodegroup.Corrected) {

@@ -114,7 +114,8 @@ func variableScheduling(object *manifest.Object, group *nodegroup.Group) nodegro
 	return findings
 }
 
-// withoutFindingsOnVariables drops what the rules said of values that they could not know. What they said of a key stands.
+// withoutFindingsOnVariables drops the findings about values that are still variables. Findings about their keys are
+// kept.
 func withoutFindingsOnVariables(findings, variables nodegroup.Findings) nodegroup.Findings {
 	unknown := map[string]bool{}
 	for _, variable := range variables {

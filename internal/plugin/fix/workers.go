@@ -82,7 +82,8 @@ func decodeWorkers(object *manifest.Object) (nodegroup.Object, error) {
 	return holder, nil
 }
 
-// topology finds each Cluster's class, and so each class's Clusters. Where classes tie, it is taken to be unknown.
+// topology pairs each Cluster with its class, and each class with its Clusters. If several classes in the input match
+// equally well, the Cluster's class is unknown.
 func (in *input) topology(object *manifest.Object) nodegroup.Topology {
 	if in.topologies != nil {
 		return in.topologies[object]

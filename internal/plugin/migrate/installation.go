@@ -59,8 +59,8 @@ func isFromzero(object *unstructured.Unstructured) bool {
 	return object.GetLabels()["app.kubernetes.io/name"] == "fromzero"
 }
 
-// deleteHelmRecords deletes Helm's records. Helm uninstalls by the manifest in them, and would take the CRDs and so every
-// host, whatever annotation the live ones have.
+// deleteHelmRecords plans the deletion of Helm's release Secrets. Helm uninstalls by the manifest in them, and would
+// delete the CRDs and so every host, whatever annotation the live CRDs have.
 func (p *Plan) deleteHelmRecords(ctx context.Context, objects []*unstructured.Unstructured) error {
 	var releases []types.NamespacedName
 	for _, object := range objects {

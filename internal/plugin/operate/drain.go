@@ -118,7 +118,7 @@ func (h Hosts) releaseBlocker(ctx context.Context, host *infrav1.ByoHost) string
 		}
 		return "is " + host.Status.Conditions.Get(infrav1.AvailableCondition).Message
 	}
-	// What cannot be read is not said, and is asked again at the next look.
+	// This is only for a progress message, so a failed read is left to the next poll.
 	machine, _ := lookup.Find[clusterv1.Machine](ctx, h.Client, client.ObjectKey{Namespace: host.Spec.Claim.Namespace, Name: host.Spec.Claim.Machine})
 	if machine == nil {
 		return ""

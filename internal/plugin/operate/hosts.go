@@ -24,7 +24,7 @@ const pollInterval = 500 * time.Millisecond
 type Hosts struct {
 	Client    client.Client
 	Namespace string
-	// Report is told each step.
+	// Report is called with a progress message for each step.
 	Report func(host, message string)
 }
 

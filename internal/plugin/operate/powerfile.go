@@ -74,7 +74,7 @@ func readCells(table *csv.Reader) (cells []string, err error) {
 	return cells, err
 }
 
-// parseRow notes in lineOf what no later row may repeat.
+// parseRow records the host and the address in lineOf, so that a later row which repeats either is refused.
 func parseRow(header, cells []string, line int, lineOf map[string]int) (PowerRow, error) {
 	if len(cells) > len(header) {
 		return PowerRow{}, errors.New("has more cells than the header")

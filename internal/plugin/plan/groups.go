@@ -44,7 +44,7 @@ func existingGroup(group *survey.Group) Group {
 	return g
 }
 
-// copyGroup returns a new group with the pattern's settings, but for those that give the size of its hosts.
+// copyGroup returns a new group with the prototype's settings, except those that give the size of its hosts.
 func copyGroup(prototype *survey.Group, name string, s shape) Group {
 	g := existingGroup(prototype)
 	figures := capacity.Overlay(g.Template.Spec.Capacity, nodegroup.Of(g.Deployment).Advertised())
@@ -57,7 +57,7 @@ func copyGroup(prototype *survey.Group, name string, s shape) Group {
 	}
 	g.Template.Spec.Capacity = figures
 
-	// Whatever else is there says who owns the pattern.
+	// Drop the other labels and annotations: they say which tool owns the prototype.
 	g.Deployment.Labels = nil
 	maps.DeleteFunc(g.Deployment.Annotations, func(key, _ string) bool { return !nodegroup.IsSetting(key) })
 	g.Deployment.Spec.Template.Labels = capacity.OwnLabels(g.Deployment.Spec.Template.Labels)
@@ -113,7 +113,7 @@ func (g Group) setName(name string) {
 	spec.Selector, spec.Template.Labels = metav1.LabelSelector{MatchLabels: member}, labels.Merge(spec.Template.Labels, member)
 }
 
-// setBoundsAndMetadata sets a group's bounds, and what the next run knows it by.
+// setBoundsAndMetadata sets a group's bounds, and the label and annotations by which the next run recognises it.
 func (p *planner) setBoundsAndMetadata(g Group) {
 	bounds, _ := nodegroup.ParseBounds(g.Deployment.Annotations)
 	selector, _ := metav1.LabelSelectorAsSelector(p.request.Selector) // It was checked with the request.

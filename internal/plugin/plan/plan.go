@@ -43,7 +43,7 @@ type Request struct {
 	Cluster  string
 	Version  string
 	Selector *metav1.LabelSelector
-	// By are labels whose values part hosts that are otherwise alike. It is nil if it was not given.
+	// By are labels whose values separate hosts that are otherwise alike. It is nil if it was not given.
 	By []string
 }
 
@@ -170,7 +170,8 @@ func isHostDeployment(group *survey.Group) bool {
 	return isDeployment && group.Sources.Byo != nil
 }
 
-// matchEarlier gives each earlier group to the shape that has most of its hosts, so that names and edits last.
+// matchEarlier pairs each earlier group with the shape that has most of its hosts, so that its name and the user's edits
+// are kept. The result is keyed by the shape's index.
 func (p *planner) matchEarlier(shapes []shape) map[int]*survey.Group {
 	byShape := map[int]*survey.Group{}
 	for _, group := range p.earlier {
@@ -240,7 +241,8 @@ func (p *planner) freeName(s shape) string {
 	return name
 }
 
-// setSelector gives the group its selector, and has its Nodes carry some labels. It returns those that they carry no more.
+// setSelector sets the group's host selector, and the labels that its Nodes get from their hosts. It returns the keys of
+// the labels that they no longer get.
 func (g Group) setSelector(selector *metav1.LabelSelector, carried map[string]string) (lost []string) {
 	config, nodeLabels := &g.Template.Spec.Template.Spec, capacity.Read(g.Template.Spec.Capacity).Labels
 	if config.Selector != nil {

@@ -44,7 +44,7 @@ func (s shape) accepts(host *infrav1.ByoHost, keys []string) bool {
 	if slices.ContainsFunc(keys, func(key string) bool { return host.Labels[key] != s[0].Labels[key] }) {
 		return false
 	}
-	// No selector could part hosts whose memory has the same label.
+	// No selector could separate hosts that have the same memory label.
 	return slices.Contains(s.values(infrav1.MemoryLabel), host.Labels[infrav1.MemoryLabel]) ||
 		float64(capacity.HardwareOf(s[0]).Memory) >= float64(capacity.HardwareOf(host).Memory)*(1-capacity.MemoryTolerance)
 }

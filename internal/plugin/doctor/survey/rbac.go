@@ -136,7 +136,7 @@ func (s *surveyor) needs(who identity) []Need {
 	return needs
 }
 
-// deniedVerbs asks the API server, which stores nothing of the question.
+// deniedVerbs sends a SubjectAccessReview for each verb. Those are not stored, so the survey still writes nothing.
 func (s *surveyor) deniedVerbs(ctx context.Context, user string, need Need) ([]string, error) {
 	groups := []string{"system:authenticated"}
 	if account, ok := strings.CutPrefix(user, serviceAccountPrefix); ok {

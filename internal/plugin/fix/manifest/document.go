@@ -73,7 +73,7 @@ func (p *Parser) parseYAML(text string, start Position) ([]*document, error) {
 			return nil, err
 		}
 	}
-	// kubectl's own parser has the last word.
+	// Whether the document is valid is decided by the parser that kubectl uses.
 	switch _, err := kubeyaml.YAMLToJSON([]byte(text)); {
 	case err != nil:
 		return nil, d.syntaxError(err)

@@ -33,7 +33,8 @@ func (p *Parser) parseJSON(text string, start Position) ([]*document, error) {
 		if err != nil {
 			return nil, start.Errorf("not valid JSON: %w", err)
 		}
-		// Nothing stands between bare values for CountEntries to count.
+		// Refuse a stream of bare values here. They have no punctuation between them, so CountEntries does not limit
+		// them.
 		if root.Kind == yaml.ScalarNode && rest != "" {
 			return nil, d.positionOf(root.Line).Errorf("%w", errNotAnObject)
 		}

@@ -160,8 +160,8 @@ func (o *Object) Only(paths ...Path) *Object {
 	return &copied
 }
 
-// Position returns where the first of the paths that is in the file was written. Failing that it is
-// where the last one leaves off.
+// Position returns where the first of the paths that is in the file was written. If none is, it returns the deepest part
+// of the last path that exists.
 func (o *Object) Position(paths ...Path) Position {
 	object := resolve(o.source)
 	line := object.Line
