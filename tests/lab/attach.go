@@ -27,7 +27,7 @@ type AttachOptions struct {
 }
 
 // Attach creates a Cluster with its ByoCluster and kubeconfig Secret, and waits for Cluster API to connect.
-func (l *Lab) Attach(ctx context.Context, opts AttachOptions) (*clusterv1.Cluster, error) {
+func (l *Lab) Attach(ctx context.Context, opts AttachOptions) error {
 	workload := cmp.Or(opts.Workload, l.Cluster)
 	meta := metav1.ObjectMeta{Namespace: opts.Namespace, Name: opts.Name}
 	reference := func(kind string) clusterv1.ContractVersionedObjectReference {
@@ -46,11 +46,11 @@ func (l *Lab) Attach(ctx context.Context, opts AttachOptions) (*clusterv1.Cluste
 	// Cluster API retries what it finds missing only after 30 s, so the Cluster comes last.
 	key := client.ObjectKeyFromObject(cluster)
 	if err := l.CreateKubeconfigSecret(ctx, key, workload); err != nil {
-		return nil, err
+		return err
 	}
 	for _, object := range append(objects, cluster) {
 		if err := l.Client.Create(ctx, object); err != nil {
-			return nil, fmt.Errorf("creating %T %s: %w", object, key, err)
+			return fmt.Errorf("creating %T %s: %w", object, key, err)
 		}
 	}
 	return l.AwaitConnected(ctx, key)
@@ -67,7 +67,7 @@ func (l *Lab) CreateKubeconfigSecret(ctx context.Context, cluster client.ObjectK
 }
 
 // AwaitConnected waits until Cluster API reaches the Cluster and, if it has a control plane, finds that initialized.
-func (l *Lab) AwaitConnected(ctx context.Context, key client.ObjectKey) (*clusterv1.Cluster, error) {
+func (l *Lab) AwaitConnected(ctx context.Context, key client.ObjectKey) error {
 	cluster := &clusterv1.Cluster{}
 	var unmet string
 	err := wait.PollUntilContextTimeout(ctx, pollInterval, time.Minute, true, func(ctx context.Context) (bool, error) {
@@ -87,7 +87,7 @@ func (l *Lab) AwaitConnected(ctx context.Context, key client.ObjectKey) (*cluste
 		return true, nil
 	})
 	if err != nil {
-		return nil, fmt.Errorf("waiting for Cluster API to connect to %s (%s): %w", key, unmet, err)
+		return fmt.Errorf("waiting for Cluster API to connect to %s (%s): %w", key, unmet, err)
 	}
-	return cluster, nil
+	return nil
 }

@@ -35,9 +35,6 @@ type AutoscalerOptions struct {
 
 // An Autoscaler is a running Cluster Autoscaler.
 type Autoscaler struct {
-	// URL is where it serves /metrics.
-	URL string
-
 	process *process.Process
 }
 
@@ -87,12 +84,11 @@ func (l *Lab) RunAutoscaler(ctx context.Context, workloadKubeconfig string, acco
 	if err != nil {
 		return nil, err
 	}
-	autoscaler := &Autoscaler{URL: "http://" + address.String(), process: p}
-	if err := p.Await(ctx, answersOK(http.DefaultClient, autoscaler.URL+"/health-check")); err != nil {
+	if err := p.Await(ctx, answersOK(http.DefaultClient, "http://"+address.String()+"/health-check")); err != nil {
 		p.Kill()
 		return nil, err
 	}
-	return autoscaler, nil
+	return &Autoscaler{process: p}, nil
 }
 
 // Stop ends the autoscaler.

@@ -37,17 +37,12 @@ func newNeighbour(ctx context.Context, f *fleet) *neighbour {
 	GinkgoHelper()
 	n := &neighbour{Fixture: suite.NewFixture(ctx, management, fixture.Options{NoCluster: true}), fleet: f}
 	n.client = suite.Must(n.Tenant(ctx))
-	reference := func(kind, name string) clusterv1.ContractVersionedObjectReference {
-		return clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: kind, Name: name}
-	}
+	infrastructure := clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: infrav1.ByoClusterKind, Name: fixture.ClusterName}
 	for _, object := range []client.Object{
 		&infrav1.ByoCluster{ObjectMeta: n.Meta(fixture.ClusterName)},
-		&clusterv1.Cluster{ObjectMeta: n.Meta(fixture.ClusterName), Spec: clusterv1.ClusterSpec{InfrastructureRef: reference(infrav1.ByoClusterKind, fixture.ClusterName)}},
+		&clusterv1.Cluster{ObjectMeta: n.Meta(fixture.ClusterName), Spec: clusterv1.ClusterSpec{InfrastructureRef: infrastructure}},
 		&infrav1.ByoMachine{ObjectMeta: n.Meta(neighbourMachine), Spec: infrav1.ByoMachineSpec{ByoMachineConfig: infrav1.ByoMachineConfig{JoinMode: infrav1.JoinModeTLSBootstrap}}},
-		&clusterv1.Machine{ObjectMeta: n.Meta(neighbourMachine), Spec: clusterv1.MachineSpec{
-			ClusterName: fixture.ClusterName, Bootstrap: clusterv1.Bootstrap{DataSecretName: new("unused")},
-			InfrastructureRef: reference(infrav1.ByoMachineKind, neighbourMachine),
-		}},
+		n.NewMachine(neighbourMachine),
 	} {
 		Expect(n.client.Create(ctx, object)).To(Succeed())
 	}

@@ -84,7 +84,7 @@ func enrol(ctx context.Context, name, role string) *host {
 		}
 	}
 	Expect(h.LoadKeepalivedImage(ctx)).To(Succeed())
-	Expect(h.WriteFile(ctx, "/root/components.yaml", []byte("\n---\n"+testhost.KubeletConfig+"---\n"+testhost.KubeProxyConfig), 0o644)).To(Succeed())
+	Expect(h.WriteFile(ctx, "/root/components.yaml", []byte(testhost.ComponentConfigs()), 0o644)).To(Succeed())
 	suite.Must(h.Exec(ctx, "rm", "/usr/local/bin/kubelet", "/usr/local/bin/kubeadm"))
 	Expect(h.StartAgent(ctx, suite.Must(s.Enrolment(ctx)), "--uninstall-on-release", "--label=role="+role)).To(Succeed())
 	suite.AwaitState(ctx, s, name, infrav1.HostReady)

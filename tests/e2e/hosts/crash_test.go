@@ -8,7 +8,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/hostagent/join"
@@ -106,7 +105,7 @@ var _ = Describe("A host that is interrupted", func() {
 		suite.Must(s.Apply(ctx, podWithVolume))
 		Eventually(ctx, host.Exec).WithArguments("cat", "/srv/data/file").Should(Equal("precious\n"))
 		Expect(host.Exec(ctx, "cat", "/proc/1/mounts")).To(ContainSubstring("/volumes/kubernetes.io~local-volume/data"))
-		suite.Must(s.Kubectl(ctx, "annotate", "machines", "--all", clusterv1.ExcludeNodeDrainingAnnotation+"="))
+		skipDrain(ctx, s)
 
 		phases = killAt(ctx, host, scale(ctx, 0),
 			`[[ $(<`+journal.File+`) == *Releasing* ]]`, "[ ! -L "+kubeletEnabled+" ]", "[ ! -e /sys/class/net/cni0 ]",
@@ -136,7 +135,7 @@ var _ = Describe("A host that is interrupted", func() {
 		Eventually(ctx, s.Pods).Should(runningOn(host))
 		Expect(s.Node(ctx, host.Name)).To(HaveField("UID", node.UID))
 
-		suite.Must(s.Kubectl(ctx, "annotate", "machines", "--all", clusterv1.ExcludeNodeDrainingAnnotation+"="))
+		skipDrain(ctx, s)
 		hold()
 		Expect(killAt(ctx, host, scale(ctx, 0), `[[ $(<`+journal.File+`) == *Releasing* ]]`)).To(ConsistOf("Releasing"))
 		powerCycle()

@@ -9,7 +9,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/fixture"
@@ -59,7 +58,7 @@ var _ = Describe("Beside other programs, a host", func() {
 	// release leaves the pod to the agent, as a drain leaves a DaemonSet's, and returns how long the agent took.
 	release := func(ctx context.Context) time.Duration {
 		GinkgoHelper()
-		suite.Must(s.Kubectl(ctx, "annotate", "machines", "--all", clusterv1.ExcludeNodeDrainingAnnotation+"="))
+		skipDrain(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
 		Eventually(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Releasing()", true))
 		start := time.Now()
@@ -97,7 +96,7 @@ var _ = Describe("Beside other programs, a host", func() {
 		sh(ctx, "mkdir -p /mnt/disk/k /data; echo precious >/mnt/disk/k/file; mount --bind /mnt/disk /data; ln -s /data/k /var/lib/kubelet")
 		join(ctx)
 		sh(ctx, "systemctl stop kubelet; rm /var/lib/kubelet")
-		suite.Must(s.Kubectl(ctx, "annotate", "machines", "--all", clusterv1.ExcludeNodeDrainingAnnotation+"="))
+		skipDrain(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
 		Eventually(ctx, s.Host).WithArguments(host.Name).WithTimeout(time.Minute).Should(fixture.HaveCondition(infrav1.NodeBootstrapSucceededCondition, "False",
 			HaveField("Message", ContainSubstring("/var/lib/kubelet was a link to a plain folder at /data/k"))))
@@ -139,7 +138,7 @@ var _ = Describe("Beside other programs, a host", func() {
 		join(ctx)
 		sh(ctx, "hostname renamed; systemctl restart "+testhost.AgentUnit)
 		Expect(s.Node(ctx, host.Name)).To(fixture.HaveCondition(string(corev1.NodeReady), "True"))
-		suite.Must(s.Kubectl(ctx, "annotate", "machines", "--all", clusterv1.ExcludeNodeDrainingAnnotation+"="))
+		skipDrain(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
 		Eventually(ctx, s.Host).WithArguments(host.Name).WithTimeout(time.Minute).Should(HaveField("Status.State", infrav1.HostPreflightFailed))
 		expectListing(ctx, host, idle)

@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/fixture"
@@ -77,6 +78,12 @@ func enrol(ctx context.Context, s *fixture.Fixture, gpuDelay time.Duration) *tes
 func applyPool(ctx context.Context, s *fixture.Fixture) {
 	GinkgoHelper()
 	suite.Must(s.Kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml")))
+}
+
+// skipDrain tells Cluster API not to drain the Nodes, so that their pods are still running when the agent cleans up.
+func skipDrain(ctx context.Context, s *fixture.Fixture) {
+	GinkgoHelper()
+	suite.Must(s.Kubectl(ctx, "annotate", "machines", "--all", clusterv1.ExcludeNodeDrainingAnnotation+"="))
 }
 
 func runningOn(host *testhost.Host) OmegaMatcher {

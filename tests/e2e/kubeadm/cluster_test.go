@@ -33,7 +33,7 @@ var _ = Describe("A kubeadm cluster", Ordered, func() {
 		controlPlane, worker = boot(ctx, "control-plane"), boot(ctx, "worker")
 		Expect(controlPlane.LoadControlPlaneImages(ctx, testhost.Version)).To(Succeed())
 		Expect(worker.LoadKubeProxyImage(ctx, testhost.Version)).To(Succeed())
-		controlPlane.write(ctx, "/root/components.yaml", "\n---\n"+testhost.KubeletConfig+"---\n"+testhost.KubeProxyConfig)
+		controlPlane.write(ctx, "/root/components.yaml", testhost.ComponentConfigs())
 		// The bootstrap data mounts this at etcd's folder.
 		suite.Must(controlPlane.Exec(ctx, "mkdir", "-p", "/srv/disk/lost+found", "/var/lib/etcd"))
 		controlPlane.write(ctx, "/srv/disk/backup", "precious")

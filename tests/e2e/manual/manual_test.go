@@ -48,7 +48,7 @@ var _ = Describe("A new user", func() {
 		control, worker := r.addHost(ctx, testhost.Options{Name: "control-1"}), r.addHost(ctx, testhost.Options{Name: "worker-1"})
 		Expect([]error{
 			control.LoadControlPlaneImages(ctx, testhost.Version), worker.LoadKubeProxyImage(ctx, testhost.Version),
-			control.WriteFile(ctx, "/root/components.yaml", []byte("\n---\n"+testhost.KubeletConfig+"---\n"+testhost.KubeProxyConfig), 0o600),
+			control.WriteFile(ctx, "/root/components.yaml", []byte(testhost.ComponentConfigs()), 0o600),
 		}).To(HaveEach(Succeed()))
 		for _, host := range []*testhost.Host{control, worker} {
 			suite.Must(host.Exec(ctx, "sh", "-c", "echo 1 >/proc/sys/net/ipv4/ip_forward"))

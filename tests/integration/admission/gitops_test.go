@@ -176,7 +176,6 @@ var _ = Describe("Under GitOps", func() {
 	})
 
 	DescribeTable("a wrong key that is edited or dropped while the manager is down takes effect when it is back", func(mode string) {
-		const wrongPods = "capacity.cluster-autoscaler.kubernetes.io/max-pods"
 		group := deployment("workers", pairs{wrongMin: "0", wrongMax: "3", wrongPods: "50"})
 		Expect(apply(group, mode)).Error().To(Succeed())
 		whileManagerIsDown(func() {

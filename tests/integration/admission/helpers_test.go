@@ -20,16 +20,18 @@ import (
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/tests/fixture"
 	"github.com/fromzero-dev/fromzero/tests/lab"
 )
 
 const (
-	clusterName = "my-cluster"
+	clusterName = fixture.ClusterName
 
-	minKey   = nodegroup.MinSizeKey
-	maxKey   = nodegroup.MaxSizeKey
-	wrongMin = "cluster.x-k8s.io/cluster-autoscaler-min-size"
-	wrongMax = "cluster.x-k8s.io/cluster-autoscaler-max-size"
+	minKey    = nodegroup.MinSizeKey
+	maxKey    = nodegroup.MaxSizeKey
+	wrongMin  = "cluster.x-k8s.io/cluster-autoscaler-min-size"
+	wrongMax  = "cluster.x-k8s.io/cluster-autoscaler-max-size"
+	wrongPods = "capacity.cluster-autoscaler.kubernetes.io/max-pods"
 
 	// promptly is how soon a change of template or pool must show.
 	promptly = 2 * time.Second
@@ -133,7 +135,7 @@ func createHost(name string, resources corev1.ResourceList, pools ...string) *in
 // createCluster lets the namespace's groups have Machines, and those claim hosts.
 func createCluster() {
 	GinkgoHelper()
-	Expect(env.Attach(ctx, lab.AttachOptions{Namespace: namespace, Name: clusterName, ControlPlane: true})).Error().To(Succeed())
+	Expect(env.Attach(ctx, lab.AttachOptions{Namespace: namespace, Name: clusterName, ControlPlane: true})).To(Succeed())
 	Expect(env.Client.Create(ctx, &infrav1.BootstrapKubeconfig{ObjectMeta: named("join")})).To(Succeed())
 }
 

@@ -89,7 +89,7 @@ func randomAnnotations(random *rand.Rand) pairs {
 }
 
 var _ = It("Groups and topologies end as one apply would leave them, after any applies, replaces, moves and outages", func() {
-	random := rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0)) //nolint:gosec // It must repeat from the seed.
+	random := rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
 	var templates []*infrav1.ByoMachineTemplate
 	furnish := func() {
 		Expect(applyClass(nil)).Error().To(Succeed())

@@ -60,8 +60,6 @@ func whileManagerIsDown(body func()) {
 }
 
 var _ = Describe("A topology", func() {
-	const wrongPods = "capacity.cluster-autoscaler.kubernetes.io/max-pods"
-
 	DescribeTable("is corrected before its group is made, and follows edits of its wrong keys", func(mode string) {
 		Expect(applyClass(nil)).Error().To(Succeed())
 		cluster := classy("classy", pairs{wrongMin: "0", wrongMax: "3", nodegroup.MemoryKey: "30 Gi", wrongPods: "50"})

@@ -83,11 +83,7 @@ var _ = Describe("Claims", func() {
 		byoMachine.Annotations = map[string]string{clusterv1.PausedAnnotation: ""}
 		byoMachine.Spec.JoinMode = infrav1.JoinModeTLSBootstrap
 		Expect(management.Client.Create(ctx, byoMachine)).To(Succeed())
-		Expect(management.Client.Create(ctx, &clusterv1.Machine{ObjectMeta: s.Meta(name), Spec: clusterv1.MachineSpec{
-			ClusterName:       fixture.ClusterName,
-			Bootstrap:         clusterv1.Bootstrap{DataSecretName: new("unused")},
-			InfrastructureRef: clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: "ByoMachine", Name: name},
-		}})).To(Succeed())
+		Expect(management.Client.Create(ctx, s.NewMachine(name))).To(Succeed())
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(And(fixture.HaveCondition(infrav1.PausedCondition, "True"), HaveField("OwnerReferences", HaveLen(1)))))
 		Consistently(ctx, s.Host).WithArguments(host.Name).Should(HaveField("Spec.Claim", BeNil()))
 

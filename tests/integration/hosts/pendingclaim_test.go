@@ -39,11 +39,7 @@ var _ = Describe("A machine whose write to its host is still on its way", func()
 		Expect(management.Client.Create(ctx, byoMachine)).To(Succeed())
 	}
 	adopt := func(ctx context.Context) {
-		Expect(management.Client.Create(ctx, &clusterv1.Machine{ObjectMeta: s.Meta(name), Spec: clusterv1.MachineSpec{
-			ClusterName:       fixture.ClusterName,
-			Bootstrap:         clusterv1.Bootstrap{DataSecretName: new("unused")},
-			InfrastructureRef: clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: infrav1.ByoMachineKind, Name: name},
-		}})).To(Succeed())
+		Expect(management.Client.Create(ctx, s.NewMachine(name))).To(Succeed())
 	}
 	expectLateWriteRefused := func(ctx context.Context) {
 		GinkgoHelper()

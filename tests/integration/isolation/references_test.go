@@ -7,7 +7,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/tests/fixture"
@@ -24,11 +23,7 @@ var _ = Describe("A ByoMachine that names a host", func() {
 		byoMachine.Spec.JoinMode = infrav1.JoinModeTLSBootstrap
 		byoMachine.Spec.Claim = &infrav1.MachineClaim{ID: "written-down", Host: infrav1.Reference{Namespace: b.Namespace, Name: host.Name}}
 		Expect(management.Client.Create(ctx, byoMachine)).To(Succeed())
-		Expect(management.Client.Create(ctx, &clusterv1.Machine{ObjectMeta: a.Meta("machine"), Spec: clusterv1.MachineSpec{
-			ClusterName:       fixture.ClusterName,
-			Bootstrap:         clusterv1.Bootstrap{DataSecretName: new("unused")},
-			InfrastructureRef: clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: infrav1.ByoMachineKind, Name: "machine"},
-		}})).To(Succeed())
+		Expect(management.Client.Create(ctx, a.NewMachine("machine"))).To(Succeed())
 		Eventually(ctx, a.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.HostsUnavailableReason, "none is enrolled in this namespace")))
 		Expect(b.Host(ctx, host.Name)).To(And(HaveField("Spec.Claim", BeNil()), HaveField("Status.Progress", BeZero())))
 	})

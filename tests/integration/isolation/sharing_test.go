@@ -60,7 +60,7 @@ var _ = Describe("Sharing a host", func() {
 
 	It("goes on for an administrator's token, and the namespace may edit or withdraw such a host", func(ctx context.Context) {
 		agent := simpool.NewHost(simhost.Options{})
-		agent.StartAgent(suite.Must(s.Enrolment(ctx, `hostLabels: {`+infrav1.SharedLabel+`: "true"}`)))
+		agent.StartAgent(suite.Must(s.Enrolment(ctx, fixture.SharedHosts)))
 		suite.AwaitState(ctx, s, agent.Name, infrav1.HostReady)
 		host := &infrav1.ByoHost{ObjectMeta: s.Meta(agent.Name)}
 		Expect(tenant.Patch(ctx, host, mergePatch(`{"spec":{"cordoned":true}}`))).To(Succeed())

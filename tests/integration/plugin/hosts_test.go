@@ -37,7 +37,7 @@ var _ = Describe("A host's life", Ordered, func() {
 		Expect(os.Stat(path)).To(HaveField("Mode()", os.FileMode(0o600)))
 
 		file = suite.Must(os.ReadFile(path))
-		host = s.startHost(ctx, "a", file, nil)
+		host = s.startHost(ctx, file, nil)
 		s.kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml"))
 		DeferCleanup(s.removeAutoscalerStatus)
 	})

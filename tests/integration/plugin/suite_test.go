@@ -123,11 +123,11 @@ func paste(ctx context.Context, commands ...string) {
 	}
 }
 
-// startHost enrols a GPU host with a bootstrap kubeconfig, under a name that starts with the stage's.
-func (s stage) startHost(ctx context.Context, name string, file []byte, labels map[string]string) *simhost.Host {
+// startHost enrols a GPU host with a bootstrap kubeconfig, and names it after the namespace.
+func (s stage) startHost(ctx context.Context, file []byte, labels map[string]string) *simhost.Host {
 	GinkgoHelper()
 	host := suite.NewHost(simhost.Options{
-		Name: s.Namespace + "-" + name, CPUs: 20, Memory: "60Gi", GPUs: 1, Labels: labels, HeartbeatInterval: time.Second,
+		Name: s.Namespace + "-a", CPUs: 20, Memory: "60Gi", GPUs: 1, Labels: labels, HeartbeatInterval: time.Second,
 	})
 	host.StartAgent(file)
 	suite.AwaitState(ctx, s.Fixture, host.Name, infrav1.HostReady)
@@ -137,7 +137,7 @@ func (s stage) startHost(ctx context.Context, name string, file []byte, labels m
 // withPool applies examples/gpu-pool.yaml over one host, and waits for the group to have its capacity.
 func (s stage) withPool(ctx context.Context) *simhost.Host {
 	GinkgoHelper()
-	host := s.startHost(ctx, "a", suite.Must(s.Enrolment(ctx)), map[string]string{"purpose": "gpu"})
+	host := s.startHost(ctx, suite.Must(s.Enrolment(ctx)), map[string]string{"purpose": "gpu"})
 	s.kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml"))
 	Eventually(ctx, s.Group).WithArguments("gpu").Should(HaveField("Annotations", ContainElement("20")))
 	return host

@@ -22,7 +22,6 @@ import (
 
 	"github.com/fromzero-dev/fromzero/hostagent"
 	"github.com/fromzero-dev/fromzero/hostagent/enrolment"
-	"github.com/fromzero-dev/fromzero/hostagent/install"
 	"github.com/fromzero-dev/fromzero/hostagent/system"
 )
 
@@ -53,12 +52,10 @@ type Options struct {
 	Labels            map[string]string
 	Namespace         string
 	HeartbeatInterval time.Duration
-	ReEnrol           bool
 	// Service has the agent run as install-service would leave it, and so lets it be upgraded.
 	Service bool
-	// Installs leaves out --skip-installation, and Install holds the installer's flags.
+	// Installs leaves out --skip-installation.
 	Installs bool
-	Install  install.Options
 	// ClockAhead is how far ahead the agent's clock runs.
 	ClockAhead time.Duration
 	// Log gets the agent's and kubelet's output. The default discards it.
@@ -160,14 +157,13 @@ func (h *Host) StartAgent(bootstrapKubeconfig []byte) <-chan error {
 	options := hostagent.Options{
 		SkipInstallation:  !h.Installs,
 		RemoteUpgrade:     h.Service,
-		Install:           h.Options.Install,
 		JoinTimeout:       time.Minute,
 		JoinRetryDelay:    200 * time.Millisecond,
 		Now:               func() time.Time { return time.Now().Add(h.ClockAhead) },
 		HeartbeatInterval: cmp.Or(h.HeartbeatInterval, 30*time.Second),
 		Enrolment: enrolment.Request{
 			CredentialFile: CredentialFile, BootstrapKubeconfig: h.Path(file),
-			Namespace: h.Namespace, Labels: h.Labels, Lifetime: 24 * time.Hour, Anew: h.ReEnrol,
+			Namespace: h.Namespace, Labels: h.Labels, Lifetime: 24 * time.Hour,
 		},
 	}
 	result := make(chan error, 1)

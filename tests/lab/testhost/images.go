@@ -18,13 +18,16 @@ const (
 )
 
 var (
-	// KubeProxyConfig is a KubeProxyConfiguration with what kube-proxy needs on a test host.
+	// kubeProxyConfig is a KubeProxyConfiguration with what kube-proxy needs on a test host.
 	//go:embed kube-proxy.yaml
-	KubeProxyConfig string
+	kubeProxyConfig string
 
 	//go:embed scripts/images.sh
 	imagesScript string
 )
+
+// ComponentConfigs returns kubelet's and kube-proxy's configurations, as YAML documents to append to kubeadm's.
+func ComponentConfigs() string { return "\n---\n" + KubeletConfig + "---\n" + kubeProxyConfig }
 
 // etcdTag is the one that kubeadm of Version asks for. A cluster of PreviousVersion must name it.
 const etcdTag = "3.6.5-0"

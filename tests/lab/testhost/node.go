@@ -29,7 +29,7 @@ func (h *Host) StartNode(ctx context.Context, kubeconfig, ca []byte) error {
 		h.WriteFile(ctx, "/root/ca.crt", ca, 0o600),
 		// By default a changed Secret takes over a minute to reach a pod.
 		h.WriteFile(ctx, "/root/kubelet.yaml", []byte(KubeletConfig+"syncFrequency: 3s\n"), 0o600),
-		h.WriteFile(ctx, "/root/kube-proxy.yaml", []byte(KubeProxyConfig+"clientConnection: {kubeconfig: /root/kubeconfig}\n"), 0o600),
+		h.WriteFile(ctx, "/root/kube-proxy.yaml", []byte(kubeProxyConfig+"clientConnection: {kubeconfig: /root/kubeconfig}\n"), 0o600),
 	)
 	if err != nil {
 		return err
