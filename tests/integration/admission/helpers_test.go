@@ -257,3 +257,11 @@ func says(parts ...string) OmegaMatcher {
 func beRefused(parts ...string) OmegaMatcher { return MatchError(says(parts...)) }
 
 func errorOf[T any](_ T, err error) error { return err }
+
+// whileManagerIsDown starts it again even if the body fails.
+func whileManagerIsDown(body func()) {
+	GinkgoHelper()
+	env.StopManager()
+	defer func() { Expect(env.StartManager(ctx)).To(Succeed()) }()
+	body()
+}

@@ -51,14 +51,6 @@ func groupOf(cluster *clusterv1.Cluster) *clusterv1.MachineDeployment {
 	return &groups.Items[0]
 }
 
-// whileManagerIsDown starts it again even if the body fails.
-func whileManagerIsDown(body func()) {
-	GinkgoHelper()
-	env.StopManager()
-	defer func() { Expect(env.StartManager(ctx)).To(Succeed()) }()
-	body()
-}
-
 var _ = Describe("A topology", func() {
 	DescribeTable("is corrected before its group is made, and follows edits of its wrong keys", func(mode string) {
 		Expect(applyClass(nil)).Error().To(Succeed())

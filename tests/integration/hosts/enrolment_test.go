@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	corev1 "k8s.io/api/core/v1"
-	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -20,12 +19,6 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
-
-func foreignCA() []byte {
-	GinkgoHelper()
-	certificate, _, err := certutil.GenerateSelfSignedCertKey("other.invalid", nil, nil)
-	return suite.Must(certificate, err)
-}
 
 var _ = Describe("Enrolment", func() {
 	var s *fixture.Fixture

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"path/filepath"
 
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/process"
 	"github.com/fromzero-dev/fromzero/tests/lab/internal/tools"
@@ -22,21 +21,4 @@ func (c *Cluster) Helm(ctx context.Context, args ...string) (string, error) {
 		"HELM_CACHE_HOME="+home, "HELM_CONFIG_HOME="+home, "HELM_DATA_HOME="+home)
 	stdout, _, err := process.Output(cmd)
 	return stdout, err
-}
-
-// StartCertManager installs cert-manager's CRDs and runs its controllers, which log as "cert-manager".
-// Its webhook is not run.
-func (c *Cluster) StartCertManager(ctx context.Context) error {
-	module, err := tools.ModuleDir(ctx, "github.com/cert-manager/cert-manager")
-	if err != nil {
-		return err
-	}
-	if err := c.apply(ctx, filepath.Join(module, "deploy", "crds")); err != nil {
-		return err
-	}
-	if err := c.awaitCRDs(ctx); err != nil {
-		return err
-	}
-	_, err = c.run(ctx, tools.CertManager, "--kubeconfig="+c.KubeconfigPath)
-	return err
 }
