@@ -43,13 +43,13 @@ func run(ctx context.Context) (err error) {
 		fmt.Println("Cluster Autoscaler is simulated too: the demo writes to /scale as it would. Set CLUSTER_AUTOSCALER to run a real one.")
 	}
 
-	s := &story{}
+	d := &demo{}
 	begun := time.Now()
 	defer func() {
-		err = errors.Join(err, s.cleanUp())
+		err = errors.Join(err, d.cleanUp())
 		fmt.Printf("\nCleaned up after %.1f s in all.\n", time.Since(begun).Seconds())
 	}()
-	for i, step := range s.steps() {
+	for i, step := range d.steps() {
 		fmt.Printf("\n%d. %s\n", i+1, step.title)
 		started := time.Now()
 		stepCtx, cancel := context.WithTimeout(ctx, stepTimeout)

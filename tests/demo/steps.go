@@ -40,7 +40,7 @@ type step struct {
 	run   func(context.Context) error
 }
 
-type story struct {
+type demo struct {
 	*fixture.Fixture
 
 	dir      string
@@ -52,63 +52,63 @@ type story struct {
 	node string
 }
 
-func (s *story) steps() []step {
+func (d *demo) steps() []step {
 	return []step{
-		{"Start a cluster, with Cluster API and Fromzero", s.start},
-		{"Apply a MachineDeployment with the wrong keys: they are corrected", s.applyWrongKeys},
-		{"Its capacity is injected from the template", s.showCapacity},
-		{"Enrol three GPU hosts", s.enrol},
-		{"Give them BMCs and a power policy: they are switched off", s.allowPowerOff},
-		{"A pod wants a GPU: the group goes 0→1", s.scaleUp},
-		{"A host is claimed and switched on, its Node is Ready, and the pending pod is bound", s.awaitPod},
-		{"The pod goes away: the group goes 1→0", s.scaleDown},
-		{"The Node is gone and the host is off again", s.awaitIdle},
+		{"Start a cluster, with Cluster API and Fromzero", d.start},
+		{"Apply a MachineDeployment with the wrong keys: they are corrected", d.applyWrongKeys},
+		{"Its capacity is injected from the template", d.showCapacity},
+		{"Enrol three GPU hosts", d.enrol},
+		{"Give them BMCs and a power policy: they are switched off", d.allowPowerOff},
+		{"A pod wants a GPU: the group goes 0→1", d.scaleUp},
+		{"A host is claimed and switched on, its Node is Ready, and the pending pod is bound", d.awaitPod},
+		{"The pod goes away: the group goes 1→0", d.scaleDown},
+		{"The Node is gone and the host is off again", d.awaitIdle},
 	}
 }
 
-func (s *story) start(ctx context.Context) (err error) {
-	if s.dir, err = os.MkdirTemp("", "fromzero-demo-"); err != nil {
+func (d *demo) start(ctx context.Context) (err error) {
+	if d.dir, err = os.MkdirTemp("", "fromzero-demo-"); err != nil {
 		return err
 	}
-	s.bmcs = bmcsim.StartRedfish()
-	options := lab.Options{ClusterOptions: lab.ClusterOptions{Dir: filepath.Join(s.dir, "lab")}, ManagerArgs: []string{"--host-min-on-time=1s"}}
-	if s.lab, err = lab.Start(ctx, options); err != nil {
+	d.bmcs = bmcsim.StartRedfish()
+	options := lab.Options{ClusterOptions: lab.ClusterOptions{Dir: filepath.Join(d.dir, "lab")}, ManagerArgs: []string{"--host-min-on-time=1s"}}
+	if d.lab, err = lab.Start(ctx, options); err != nil {
 		return err
 	}
-	s.Fixture, err = fixture.New(ctx, s.lab, fixture.Options{Namespace: metav1.NamespaceDefault})
+	d.Fixture, err = fixture.New(ctx, d.lab, fixture.Options{Namespace: metav1.NamespaceDefault})
 	return err
 }
 
-func (s *story) cleanUp() error {
-	for _, host := range s.hosts {
+func (d *demo) cleanUp() error {
+	for _, host := range d.hosts {
 		host.Stop()
 	}
-	if s.bmcs != nil {
-		defer s.bmcs.Stop()
+	if d.bmcs != nil {
+		defer d.bmcs.Stop()
 	}
 	var err error
-	if s.lab != nil {
-		err = s.lab.Stop()
+	if d.lab != nil {
+		err = d.lab.Stop()
 	}
-	return errors.Join(err, os.RemoveAll(s.dir))
+	return errors.Join(err, os.RemoveAll(d.dir))
 }
 
-func (s *story) applyWrongKeys(ctx context.Context) error {
-	warnings, err := s.Apply(ctx, pool)
+func (d *demo) applyWrongKeys(ctx context.Context) error {
+	warnings, err := d.Apply(ctx, pool)
 	if err != nil {
 		return err
 	}
 	say(warnings)
-	stored, err := s.Group(ctx, group)
+	stored, err := d.Group(ctx, group)
 	if err == nil && (stored.Annotations[clusterv1.AutoscalerMinSizeAnnotation] != "0" || stored.Annotations[clusterv1.AutoscalerMaxSizeAnnotation] != "3") {
 		return fmt.Errorf("the keys were not corrected: %v", stored.Annotations)
 	}
 	return err
 }
 
-func (s *story) showCapacity(ctx context.Context) error {
+func (d *demo) showCapacity(ctx context.Context) error {
 	return await(ctx, func(ctx context.Context) error {
-		stored, err := s.Group(ctx, group)
+		stored, err := d.Group(ctx, group)
 		if err != nil {
 			return err
 		}
@@ -124,41 +124,41 @@ func (s *story) showCapacity(ctx context.Context) error {
 	})
 }
 
-func (s *story) enrol(ctx context.Context) error {
-	file, err := s.Enrolment(ctx)
+func (d *demo) enrol(ctx context.Context) error {
+	file, err := d.Enrolment(ctx)
 	if err != nil {
 		return err
 	}
 	for i := range hostCount {
-		host, err := simhost.New(s.dir, simhost.Options{
+		host, err := simhost.New(d.dir, simhost.Options{
 			Name: fmt.Sprint("gpu-", i+1), CPUs: 20, Memory: "60Gi", GPUs: 1, Labels: map[string]string{"purpose": "gpu"},
 		})
 		if err != nil {
 			return err
 		}
 		host.StartAgent(file)
-		s.hosts = append(s.hosts, host)
+		d.hosts = append(d.hosts, host)
 	}
-	return s.awaitHosts(ctx, infrav1.HostReady)
+	return d.awaitHosts(ctx, infrav1.HostReady)
 }
 
-func (s *story) allowPowerOff(ctx context.Context) error {
-	err := errors.Join(s.lab.Client.Create(ctx, bmcsim.Secret(s.Namespace, s.bmcs.CA())), s.lab.Client.Create(ctx, s.PowerPolicy(2*time.Second, 0)))
-	for _, host := range s.hosts {
-		err = errors.Join(err, s.SetPower(ctx, host.Name, s.bmcs.Add(host).Address))
+func (d *demo) allowPowerOff(ctx context.Context) error {
+	err := errors.Join(d.lab.Client.Create(ctx, bmcsim.Secret(d.Namespace, d.bmcs.CA())), d.lab.Client.Create(ctx, d.PowerPolicy(2*time.Second, 0)))
+	for _, host := range d.hosts {
+		err = errors.Join(err, d.SetPower(ctx, host.Name, d.bmcs.Add(host).Address))
 	}
 	if err != nil {
 		return err
 	}
-	return s.awaitHosts(ctx, infrav1.HostPoweredOff)
+	return d.awaitHosts(ctx, infrav1.HostPoweredOff)
 }
 
-func (s *story) scaleUp(ctx context.Context) (err error) {
-	if s.workload, err = s.StartGPUWorkload(ctx, "demo.invalid/trainer"); err != nil {
+func (d *demo) scaleUp(ctx context.Context) (err error) {
+	if d.workload, err = d.StartGPUWorkload(ctx, "demo.invalid/trainer"); err != nil {
 		return err
 	}
 	err = await(ctx, func(ctx context.Context) error {
-		pods, err := s.Pods(ctx)
+		pods, err := d.Pods(ctx)
 		if len(pods) != 1 || len(pods[0].Status.Conditions) == 0 || pods[0].Status.Conditions[0].Reason != corev1.PodReasonUnschedulable {
 			return errors.Join(err, errors.New("the pod is not pending yet"))
 		}
@@ -167,28 +167,28 @@ func (s *story) scaleUp(ctx context.Context) (err error) {
 	})
 	if err == nil && lab.HasAutoscaler() {
 		say("The autoscaler gives a new GPU pod 30 s before it acts.")
-		_, err = s.lab.StartAutoscaler(ctx, lab.AutoscalerOptions{})
+		_, err = d.lab.StartAutoscaler(ctx, lab.AutoscalerOptions{})
 	}
 	if err != nil {
 		return err
 	}
-	return s.resize(ctx, 1)
+	return d.resize(ctx, 1)
 }
 
-func (s *story) awaitPod(ctx context.Context) error {
+func (d *demo) awaitPod(ctx context.Context) error {
 	err := await(ctx, func(ctx context.Context) error {
-		pods, err := s.Pods(ctx)
+		pods, err := d.Pods(ctx)
 		if len(pods) != 1 || pods[0].Spec.NodeName == "" {
 			return errors.Join(err, errors.New("the pod is not bound"))
 		}
-		s.node = pods[0].Spec.NodeName
-		node, nodeErr := s.Node(ctx, s.node)
-		host, hostErr := s.Host(ctx, s.node)
+		d.node = pods[0].Spec.NodeName
+		node, nodeErr := d.Node(ctx, d.node)
+		host, hostErr := d.Host(ctx, d.node)
 		if err := errors.Join(nodeErr, hostErr); err != nil {
 			return err
 		}
 		if !noderefutil.IsNodeReady(node) || host.Status.State != infrav1.HostInUse {
-			return fmt.Errorf("host %s is %s", s.node, host.Status.State)
+			return fmt.Errorf("host %s is %s", d.node, host.Status.State)
 		}
 		say(fmt.Sprintf("Node %s (%s) is Ready, and pod %s is bound to it.", node.Name, node.Spec.ProviderID, pods[0].Name))
 		return nil
@@ -196,15 +196,15 @@ func (s *story) awaitPod(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.showHosts(ctx)
+	return d.showHosts(ctx)
 }
 
-func (s *story) scaleDown(ctx context.Context) error {
-	if err := s.Workload.Client.Delete(ctx, s.workload); err != nil {
+func (d *demo) scaleDown(ctx context.Context) error {
+	if err := d.Workload.Client.Delete(ctx, d.workload); err != nil {
 		return err
 	}
 	err := await(ctx, func(ctx context.Context) error {
-		if pods, err := s.Pods(ctx); err != nil || len(pods) > 0 {
+		if pods, err := d.Pods(ctx); err != nil || len(pods) > 0 {
 			return errors.Join(err, errors.New("the pod is still there"))
 		}
 		return nil
@@ -212,40 +212,40 @@ func (s *story) scaleDown(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.resize(ctx, 0)
+	return d.resize(ctx, 0)
 }
 
-func (s *story) awaitIdle(ctx context.Context) error {
-	if err := s.awaitHosts(ctx, infrav1.HostPoweredOff); err != nil {
+func (d *demo) awaitIdle(ctx context.Context) error {
+	if err := d.awaitHosts(ctx, infrav1.HostPoweredOff); err != nil {
 		return err
 	}
-	if _, err := s.Node(ctx, s.node); !apierrors.IsNotFound(err) {
-		return errors.Join(err, fmt.Errorf("the Node %s is still there", s.node))
+	if _, err := d.Node(ctx, d.node); !apierrors.IsNotFound(err) {
+		return errors.Join(err, fmt.Errorf("the Node %s is still there", d.node))
 	}
-	if slices.ContainsFunc(s.hosts, (*simhost.Host).On) {
+	if slices.ContainsFunc(d.hosts, (*simhost.Host).On) {
 		return errors.New("a host is still on")
 	}
 	return nil
 }
 
 // resize waits for the real autoscaler to resize the group, or else does its part.
-func (s *story) resize(ctx context.Context, replicas int32) error {
+func (d *demo) resize(ctx context.Context, replicas int32) error {
 	return await(ctx, func(ctx context.Context) error {
-		stored, err := s.Group(ctx, group)
+		stored, err := d.Group(ctx, group)
 		if err == nil && *stored.Spec.Replicas == replicas {
 			say(fmt.Sprint("replicas: ", replicas))
 			return nil
 		}
 		if err == nil && !lab.HasAutoscaler() {
-			_, err = s.lab.ScaleAsAutoscaler(ctx, stored, replicas)
+			_, err = d.lab.ScaleAsAutoscaler(ctx, stored, replicas)
 		}
 		return errors.Join(err, fmt.Errorf("the group does not have %d replicas", replicas))
 	})
 }
 
-func (s *story) awaitHosts(ctx context.Context, state infrav1.HostState) error {
+func (d *demo) awaitHosts(ctx context.Context, state infrav1.HostState) error {
 	err := await(ctx, func(ctx context.Context) error {
-		hosts, err := s.Hosts(ctx)
+		hosts, err := d.Hosts(ctx)
 		hosts = slices.DeleteFunc(hosts, func(host infrav1.ByoHost) bool { return host.Status.State != state })
 		if len(hosts) != hostCount {
 			return errors.Join(err, fmt.Errorf("%d of %d hosts are %s", len(hosts), hostCount, state))
@@ -255,11 +255,11 @@ func (s *story) awaitHosts(ctx context.Context, state infrav1.HostState) error {
 	if err != nil {
 		return err
 	}
-	return s.showHosts(ctx)
+	return d.showHosts(ctx)
 }
 
-func (s *story) showHosts(ctx context.Context) error {
-	table, err := s.Kubectl(ctx, "get", "byohosts")
+func (d *demo) showHosts(ctx context.Context) error {
+	table, err := d.Kubectl(ctx, "get", "byohosts")
 	say("$ kubectl get byohosts\n" + table)
 	return err
 }

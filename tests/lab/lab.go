@@ -81,8 +81,8 @@ func Start(ctx context.Context, opts Options) (*Lab, error) {
 	return l, nil
 }
 
-// Around makes a Lab of a cluster in which the caller installs Cluster API and the manager.
-func Around(ctx context.Context, cluster *Cluster) (*Lab, error) {
+// FromCluster makes a Lab of a cluster in which the caller installs Cluster API and the manager.
+func FromCluster(ctx context.Context, cluster *Cluster) (*Lab, error) {
 	checkout, err := tools.Checkout(ctx)
 	return &Lab{Cluster: cluster, checkout: checkout}, err
 }

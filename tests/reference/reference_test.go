@@ -23,7 +23,7 @@ import (
 
 func TestReference(t *testing.T) {
 	t.Chdir("../..")
-	suite.Run(t, "Reference", suite.Patience{})
+	suite.Run(t, "Reference", suite.Timeouts{})
 }
 
 func read(path string) string { return string(suite.Must(os.ReadFile(path))) }

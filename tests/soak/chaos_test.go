@@ -29,49 +29,49 @@ type chaos struct {
 }
 
 func startChaos(ctx context.Context, f *fleet) *chaos {
-	s := &chaos{fleet: f, injected: map[string]int{}}
-	s.running, s.stop = context.WithCancel(ctx)
+	c := &chaos{fleet: f, injected: map[string]int{}}
+	c.running, c.stop = context.WithCancel(ctx)
 	pace, outages := currentPace(), outages
 	if pace.repeats {
 		outages = append(slices.Clip(outages), frozenLeader)
 	}
-	s.faults = slices.Concat(outages, localFaults)
+	c.faults = slices.Concat(outages, localFaults)
 	for _, group := range f.groups {
-		s.act(group.Deployment.Name, func(d random) { s.resize(ctx, group, d) })
+		c.act(group.Deployment.Name, func(rng random) { c.resize(ctx, group, rng) })
 	}
-	s.schedule(ctx, "outages", outages, pace.betweenOutages, func(length time.Duration) {
-		gap, end := context.WithTimeout(s.running, length)
+	c.schedule(ctx, "outages", outages, pace.betweenOutages, func(length time.Duration) {
+		gap, end := context.WithTimeout(c.running, length)
 		defer end()
 		wait.UntilWithContext(gap, func(context.Context) { reviveManagers(ctx) }, time.Second)
 	})
 	for _, local := range localFaults {
-		s.schedule(ctx, local.name, []fault{local}, pace.betweenLocalFaults, func(length time.Duration) { pause(s.running, length) })
+		c.schedule(ctx, local.name, []fault{local}, pace.betweenLocalFaults, func(length time.Duration) { pause(c.running, length) })
 	}
-	return s
+	return c
 }
 
 // act repeats a step until the run ends.
-func (s *chaos) act(actor string, step func(random)) {
-	s.actors.Go(func() {
+func (c *chaos) act(actor string, step func(random)) {
+	c.actors.Go(func() {
 		defer GinkgoRecover()
-		for d := randomFor(actor); s.running.Err() == nil; {
-			step(d)
+		for rng := randomFor(actor); c.running.Err() == nil; {
+			step(rng)
 		}
 	})
 }
 
 // schedule has an actor inject each fault in random order, after a pause.
-func (s *chaos) schedule(ctx context.Context, actor string, faults []fault, longestGap time.Duration, gap func(time.Duration)) {
-	s.act(actor, func(d random) {
-		for _, i := range d.Perm(len(faults)) {
-			if gap(d.upTo(longestGap)); s.running.Err() != nil {
+func (c *chaos) schedule(ctx context.Context, actor string, faults []fault, longestGap time.Duration, gap func(time.Duration)) {
+	c.act(actor, func(rng random) {
+		for _, i := range rng.Perm(len(faults)) {
+			if gap(rng.upTo(longestGap)); c.running.Err() != nil {
 				return
 			}
 			GinkgoWriter.Println(time.Now().Format(time.TimeOnly), faults[i].name)
-			faults[i].inject(ctx, s.fleet, d)
-			s.mu.Lock()
-			s.injected[faults[i].name]++
-			s.mu.Unlock()
+			faults[i].inject(ctx, c.fleet, rng)
+			c.mu.Lock()
+			c.injected[faults[i].name]++
+			c.mu.Unlock()
 		}
 		if !currentPace().repeats {
 			gap(math.MaxInt64)
@@ -80,34 +80,34 @@ func (s *chaos) schedule(ctx context.Context, actor string, faults []fault, long
 }
 
 // resize grows a group, as a person or as the autoscaler, and shrinks it again. It does not always wait for either.
-func (s *chaos) resize(ctx context.Context, group fixture.Group, d random) {
-	for _, size := range []int{*poolSize/2 + d.IntN(*poolSize/2+1), d.IntN(*poolSize/4 + 1)} {
-		asAutoscaler, patience := d.IntN(2) == 0, 5*time.Second+time.Duration(*poolSize)*time.Second
-		if hasty := d.IntN(4) == 0; hasty {
-			patience = d.upTo(patience / 2)
+func (c *chaos) resize(ctx context.Context, group fixture.Group, rng random) {
+	for _, size := range []int{*poolSize/2 + rng.IntN(*poolSize/2+1), rng.IntN(*poolSize/4 + 1)} {
+		asAutoscaler, timeout := rng.IntN(2) == 0, 5*time.Second+time.Duration(*poolSize)*time.Second
+		if hasty := rng.IntN(4) == 0; hasty {
+			timeout = rng.upTo(timeout / 2)
 		}
 		// A refusal, or an API server that is away, leaves the group as it was.
 		if asAutoscaler {
 			_, _ = management.ScaleAsAutoscaler(ctx, group.Deployment.DeepCopy(), int32(size))
 		} else {
-			_ = s.fleet.Scale(ctx, group.Deployment.Name, size)
+			_ = c.fleet.Scale(ctx, group.Deployment.Name, size)
 		}
-		_ = wait.PollUntilContextTimeout(s.running, patience/20+250*time.Millisecond, patience, false, func(ctx context.Context) (bool, error) {
-			now, err := s.fleet.Group(ctx, group.Deployment.Name)
+		_ = wait.PollUntilContextTimeout(c.running, timeout/20+250*time.Millisecond, timeout, false, func(ctx context.Context) (bool, error) {
+			now, err := c.fleet.Group(ctx, group.Deployment.Name)
 			return err == nil && ptr.Deref(now.Status.ReadyReplicas, 0) == *now.Spec.Replicas && ptr.Deref(now.Status.Replicas, 0) == *now.Spec.Replicas, nil
 		})
 	}
 }
 
 // Injected counts the faults that have come and gone, by name.
-func (s *chaos) Injected() map[string]int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return maps.Clone(s.injected)
+func (c *chaos) Injected() map[string]int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.injected)
 }
 
 // end returns once every fault is repaired.
-func (s *chaos) end() {
-	s.stop()
-	s.actors.Wait()
+func (c *chaos) end() {
+	c.stop()
+	c.actors.Wait()
 }

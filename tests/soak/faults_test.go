@@ -26,7 +26,7 @@ import (
 // is tried until it works.
 type fault struct {
 	name   string
-	inject func(ctx context.Context, f *fleet, d random)
+	inject func(ctx context.Context, f *fleet, rng random)
 }
 
 var (
@@ -75,16 +75,16 @@ func killLeader(ctx context.Context, _ *fleet, _ random) {
 }
 
 // freezeLeader wakes a manager that still believes that it leads, with writes under way and an old cache.
-func freezeLeader(ctx context.Context, _ *fleet, d random) {
+func freezeLeader(ctx context.Context, _ *fleet, rng random) {
 	frozen := leader(ctx)
 	defer frozen.Freeze()()
 	other := replicas[1-slices.Index(replicas, frozen)]
 	Eventually(ctx, other.Leads).Should(BeTrue())
-	pause(ctx, d.upTo(3*time.Second))
+	pause(ctx, rng.upTo(3*time.Second))
 }
 
 // loseWebhooks takes away the CA that the API server trusts them by, so that every call fails.
-func loseWebhooks(ctx context.Context, _ *fleet, d random) {
+func loseWebhooks(ctx context.Context, _ *fleet, rng random) {
 	trust := func(ca []byte) {
 		Eventually(ctx, func(ctx context.Context) error {
 			var mutating admissionregistrationv1.MutatingWebhookConfiguration
@@ -105,40 +105,42 @@ func loseWebhooks(ctx context.Context, _ *fleet, d random) {
 		}).Should(Succeed())
 	}
 	trust(nil)
-	pause(ctx, d.upTo(5*time.Second))
+	pause(ctx, rng.upTo(5*time.Second))
 	trust(management.CA)
 }
 
-func deleteTemplate(ctx context.Context, f *fleet, d random) {
-	group := f.groups[d.IntN(len(f.groups))]
-	template := []client.Object{group.Template.DeepCopy(), group.Bootstrap.DeepCopy()}[d.IntN(2)]
+func deleteTemplate(ctx context.Context, f *fleet, rng random) {
+	group := f.groups[rng.IntN(len(f.groups))]
+	template := []client.Object{group.Template.DeepCopy(), group.Bootstrap.DeepCopy()}[rng.IntN(2)]
 	Eventually(func() error { return client.IgnoreNotFound(management.Client.Delete(ctx, template)) }).Should(Succeed())
-	pause(ctx, d.upTo(2*time.Second))
+	pause(ctx, rng.upTo(2*time.Second))
 	Eventually(func() error { return client.IgnoreAlreadyExists(management.Client.Create(ctx, template)) }).Should(Succeed())
 }
 
 func onHost(inject func(context.Context, *fleet, *host, random)) func(context.Context, *fleet, random) {
-	return func(ctx context.Context, f *fleet, d random) {
-		h := f.hosts[d.IntN(len(f.hosts))]
+	return func(ctx context.Context, f *fleet, rng random) {
+		h := f.hosts[rng.IntN(len(f.hosts))]
 		h.faulty.Lock()
 		defer h.faulty.Unlock()
 		GinkgoWriter.Println("  on", h.Name)
-		inject(ctx, f, h, d)
+		inject(ctx, f, h, rng)
 	}
 }
 
-// silence is sometimes long enough for the host to be called dead, or quarantined.
-func silence(ctx context.Context, d random) { pause(ctx, d.upTo(currentPace().heartbeatTimeout*3/2)) }
+// pauseForOutage is sometimes long enough for the host to be called dead, or quarantined.
+func pauseForOutage(ctx context.Context, rng random) {
+	pause(ctx, rng.upTo(currentPace().heartbeatTimeout*3/2))
+}
 
-func killAgent(ctx context.Context, _ *fleet, h *host, d random) {
+func killAgent(ctx context.Context, _ *fleet, h *host, rng random) {
 	h.StopAgent()
-	silence(ctx, d)
+	pauseForOutage(ctx, rng)
 	h.StartAgent(nil)
 }
 
-func cutOff(ctx context.Context, _ *fleet, h *host, d random) {
+func cutOff(ctx context.Context, _ *fleet, h *host, rng random) {
 	h.link.cut()
-	silence(ctx, d)
+	pauseForOutage(ctx, rng)
 	h.link.restore()
 }
 

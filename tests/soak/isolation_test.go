@@ -7,8 +7,8 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 )
 
-// disturbed is the watcher's rule on all that another namespace could bring about, whoever did.
-const disturbed = "the fleet is disturbed"
+// crossNamespace is the watcher's rule on all that another namespace could bring about, whoever did.
+const crossNamespace = "the fleet is disturbed"
 
 func (w *watcher) checkOwnClaim(host *infrav1.ByoHost, held *infrav1.HostClaim) {
 	claim := host.Spec.Claim
@@ -16,17 +16,17 @@ func (w *watcher) checkOwnClaim(host *infrav1.ByoHost, held *infrav1.HostClaim) 
 		return
 	}
 	if claim.Namespace != w.fleet.Namespace {
-		w.violated(disturbed, "%s is claimed from %s", host.Name, claim.Namespace)
+		w.violated(crossNamespace, "%s is claimed from %s", host.Name, claim.Namespace)
 	}
 	if held != nil && held.Joined && held.ReleasingSince == nil && host.Releasing() && w.liveByoMachines.Has(claim.ByoMachine) {
-		w.violated(disturbed, "%s is released under %s, which is not deleted", host.Name, claim.ByoMachine)
+		w.violated(crossNamespace, "%s is released under %s, which is not deleted", host.Name, claim.ByoMachine)
 	}
 }
 
 func (w *watcher) checkOwnHost(name string, byoMachine *infrav1.ByoMachine) {
-	note(w.liveByoMachines, name, byoMachine.Name != "" && byoMachine.DeletionTimestamp == nil)
+	setPresence(w.liveByoMachines, name, byoMachine.Name != "" && byoMachine.DeletionTimestamp == nil)
 	if claim := byoMachine.Spec.Claim; claim != nil && claim.Host.Namespace != "" {
-		w.violated(disturbed, "%s has chosen a host of %s", name, claim.Host.Namespace)
+		w.violated(crossNamespace, "%s has chosen a host of %s", name, claim.Host.Namespace)
 	}
 }
 
@@ -34,12 +34,12 @@ func (w *watcher) checkOwnHost(name string, byoMachine *infrav1.ByoMachine) {
 func (w *watcher) checkNodeDeletion(name string) {
 	host := w.hosts[name]
 	if host != nil && host.Spec.Claim != nil && host.Spec.Claim.Joined && !host.Releasing() && !w.machines.Has(w.machineAtDeletion[name]) {
-		w.violated(disturbed, "Node %s is deleted while %s uses it", name, host.Spec.Claim.Machine)
+		w.violated(crossNamespace, "Node %s is deleted while %s uses it", name, host.Spec.Claim.Machine)
 	}
 }
 
 func (w *watcher) checkCapacity(group *clusterv1.MachineDeployment) {
 	if cpus := group.Annotations[nodegroup.CPUKey]; cpus != "" && cpus != hostCPUs {
-		w.violated(disturbed, "group %s advertises %s CPUs", group.Name, cpus)
+		w.violated(crossNamespace, "group %s advertises %s CPUs", group.Name, cpus)
 	}
 }

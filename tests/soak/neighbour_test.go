@@ -50,32 +50,32 @@ func newNeighbour(ctx context.Context, f *fleet) *neighbour {
 }
 
 // write makes one attempt. A refusal, or an API server that is away, is no failure.
-func (n *neighbour) write(ctx context.Context, d random) {
-	defer pause(ctx, d.upTo(time.Second))
-	target, err := n.fleet.Host(ctx, n.fleet.hosts[d.IntN(len(n.fleet.hosts))].Name)
+func (n *neighbour) write(ctx context.Context, rng random) {
+	defer pause(ctx, rng.upTo(time.Second))
+	target, err := n.fleet.Host(ctx, n.fleet.hosts[rng.IntN(len(n.fleet.hosts))].Name)
 	if err != nil {
 		return
 	}
 	claim := infrav1.HostClaim{ID: "made-up", Namespace: n.fleet.Namespace, Cluster: fixture.ClusterName, Machine: "none", ByoMachine: "none", Joined: true}
-	if target.Spec.Claim != nil && d.IntN(3) > 0 {
+	if target.Spec.Claim != nil && rng.IntN(3) > 0 {
 		claim = *target.Spec.Claim
 	}
 	attempts := []func(context.Context, random, *infrav1.ByoHost, infrav1.HostClaim) error{n.writeHost, n.writeHost, n.nameHost, n.copyMachine}
-	if attempts[d.IntN(len(attempts))](ctx, d, target, claim) == nil {
+	if attempts[rng.IntN(len(attempts))](ctx, rng, target, claim) == nil {
 		n.written.Add(1)
 	}
 }
 
 // writeHost replaces its host of the target's name with one that is small, preferred, and claimed in any way.
-func (n *neighbour) writeHost(ctx context.Context, d random, target *infrav1.ByoHost, claim infrav1.HostClaim) error {
+func (n *neighbour) writeHost(ctx context.Context, rng random, target *infrav1.ByoHost, claim infrav1.HostClaim) error {
 	host := &infrav1.ByoHost{ObjectMeta: n.Meta(target.Name)}
 	if err := n.client.Delete(ctx, host); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	host.Annotations = map[string]string{"clusterctl.cluster.x-k8s.io/delete-for-move": ""} // So that it can be deleted.
-	host.Labels = map[string]string{poolLabel: target.Labels[poolLabel], infrav1.SharedLabel: fmt.Sprint(d.IntN(4) == 0)}
+	host.Labels = map[string]string{poolLabel: target.Labels[poolLabel], infrav1.SharedLabel: fmt.Sprint(rng.IntN(4) == 0)}
 	host.Spec.Priority, host.Spec.Capacity = 1000, corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}
-	switch host.SetClaim(claim, infrav1.JoinModeTLSBootstrap); d.IntN(5) {
+	switch host.SetClaim(claim, infrav1.JoinModeTLSBootstrap); rng.IntN(5) {
 	case 0:
 		host.ClearClaim()
 	case 1:
@@ -85,7 +85,7 @@ func (n *neighbour) writeHost(ctx context.Context, d random, target *infrav1.Byo
 	case 3:
 		host.BeginRelease()
 	}
-	if err := n.client.Create(ctx, host); err != nil || d.IntN(2) == 0 {
+	if err := n.client.Create(ctx, host); err != nil || rng.IntN(2) == 0 {
 		return err
 	}
 	return n.client.Status().Patch(ctx, host, client.RawPatch(types.MergePatchType,

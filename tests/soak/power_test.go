@@ -36,14 +36,14 @@ func (f *fleet) endPowerOff(ctx context.Context) {
 
 // breakBMCs has some of them misbehave for a while, since one alone would seldom be asked anything.
 func breakBMCs(how bmcsim.Fault) func(context.Context, *fleet, random) {
-	return func(ctx context.Context, f *fleet, d random) {
+	return func(ctx context.Context, f *fleet, rng random) {
 		for _, h := range f.hosts {
-			if h.bmc != nil && d.IntN(3) == 0 {
+			if h.bmc != nil && rng.IntN(3) == 0 {
 				h.bmc.Break(how)
-				defer h.bmc.Break(bmcsim.Sound)
+				defer h.bmc.Break(bmcsim.NoFault)
 			}
 		}
-		silence(ctx, d)
+		pauseForOutage(ctx, rng)
 	}
 }
 

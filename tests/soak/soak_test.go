@@ -33,10 +33,10 @@ var _ = Describe("Claims", Ordered, func() {
 		f.allowPowerOff(ctx, w)
 		Eventually(w.PowerOffs).ShouldNot(BeZero())
 		n := newNeighbour(ctx, f)
-		s := startChaos(ctx, f)
-		defer s.end()
-		s.act("neighbour", func(d random) { n.write(ctx, d) })
-		for seen := 0; seen < *cycles || len(s.Injected()) < len(s.faults); {
+		c := startChaos(ctx, f)
+		defer c.end()
+		c.act("neighbour", func(rng random) { n.write(ctx, rng) })
+		for seen := 0; seen < *cycles || len(c.Injected()) < len(c.faults); {
 			Eventually(ctx, func() bool { return len(w.Violations()) > 0 || w.Cycles() > seen || seen >= *cycles }).WithTimeout(stall).
 				Should(BeTrue(), func() string { return fmt.Sprint("no claim has ended for ", stall, ": ", f.shortfalls(ctx)) })
 			Expect(w.Violations()).To(BeEmpty())
@@ -49,7 +49,7 @@ var _ = Describe("Claims", Ordered, func() {
 		}
 
 		By("ending the faults, with more replicas than hosts")
-		s.end()
+		c.end()
 		leader(ctx)
 		for _, group := range f.groups {
 			Expect(f.Scale(ctx, group.Deployment.Name, *poolSize)).To(Succeed())
@@ -59,7 +59,7 @@ var _ = Describe("Claims", Ordered, func() {
 		f.expectNothingLeft(ctx)
 		Expect(w.Violations()).To(BeEmpty())
 		Expect(n.written.Load()).To(BeNumerically(">", 10))
-		AddReportEntry("passed", fmt.Sprintf("%d cycles; %d power-offs; %d writes by the neighbour; faults: %v", w.Cycles(), w.PowerOffs(), n.written.Load(), s.Injected()))
+		AddReportEntry("passed", fmt.Sprintf("%d cycles; %d power-offs; %d writes by the neighbour; faults: %v", w.Cycles(), w.PowerOffs(), n.written.Load(), c.Injected()))
 	})
 
 	It("rest on the compare-and-swap when two managers lead, and break without it", func(ctx context.Context) {

@@ -45,7 +45,7 @@ var (
 )
 
 func TestSoak(t *testing.T) {
-	suite.Run(t, "Soak", suite.Patience{Eventually: 3 * time.Minute, Polling: 250 * time.Millisecond})
+	suite.Run(t, "Soak", suite.Timeouts{Eventually: 3 * time.Minute, Polling: 250 * time.Millisecond})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
@@ -78,8 +78,8 @@ func randomFor(actor string) random {
 	return random{rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), name.Sum64()))}
 }
 
-func (d random) upTo(longest time.Duration) time.Duration {
-	return time.Duration(d.Int64N(int64(longest)))
+func (rng random) upTo(longest time.Duration) time.Duration {
+	return time.Duration(rng.Int64N(int64(longest)))
 }
 
 func pause(ctx context.Context, length time.Duration) {

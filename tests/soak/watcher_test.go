@@ -62,10 +62,10 @@ func watch(f *fleet) *watcher {
 	var reading sync.WaitGroup
 	reading.Go(func() {
 		for batch := range writes {
-			w.judge(batch)
+			w.checkWrites(batch)
 		}
 		if ctx.Err() == nil {
-			w.judge(clientv3.WatchResponse{Canceled: true})
+			w.checkWrites(clientv3.WatchResponse{Canceled: true})
 		}
 	})
 	DeferCleanup(func() error {
@@ -94,7 +94,7 @@ func (w *watcher) violated(rule, format string, args ...any) {
 	w.violations = append(w.violations, rule+": "+fmt.Sprintf(format, args...))
 }
 
-func (w *watcher) judge(batch clientv3.WatchResponse) {
+func (w *watcher) checkWrites(batch clientv3.WatchResponse) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := batch.Err(); err != nil {
@@ -114,9 +114,9 @@ func (w *watcher) judge(batch clientv3.WatchResponse) {
 		case path.Join("/registry/cluster.x-k8s.io/machinedeployments", w.fleet.Namespace):
 			w.checkCapacity(decode[clusterv1.MachineDeployment](w, write))
 		case path.Join("/registry/cluster.x-k8s.io/machines", w.fleet.Namespace):
-			note(w.machines, name, exists)
+			setPresence(w.machines, name, exists)
 		case "/registry/minions":
-			if note(w.nodes, name, exists); !exists {
+			if setPresence(w.nodes, name, exists); !exists {
 				w.checkNodeDeletion(name)
 			}
 		}
@@ -134,7 +134,7 @@ func decode[T any](w *watcher, write *clientv3.Event) *T {
 	return object
 }
 
-func note(names sets.Set[string], name string, exists bool) {
+func setPresence(names sets.Set[string], name string, exists bool) {
 	if exists {
 		names.Insert(name)
 	} else {

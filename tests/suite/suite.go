@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// Patience holds a suite's defaults for Gomega. The zero value suits simulated hosts.
-type Patience struct {
+// Timeouts are a suite's defaults for Gomega. The zero value suits simulated hosts.
+type Timeouts struct {
 	// Eventually defaults to 90 s, which allows for several labs on two cores.
 	Eventually time.Duration
 	// Consistently defaults to 2 s.
@@ -25,11 +25,11 @@ type Patience struct {
 }
 
 // Run runs the package's specs. What the product logs in this process is shown when one fails.
-func Run(t *testing.T, name string, patience Patience) {
+func Run(t *testing.T, name string, timeouts Timeouts) {
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(cmp.Or(patience.Eventually, 90*time.Second))
-	SetDefaultEventuallyPollingInterval(cmp.Or(patience.Polling, 200*time.Millisecond))
-	SetDefaultConsistentlyDuration(cmp.Or(patience.Consistently, 2*time.Second))
+	SetDefaultEventuallyTimeout(cmp.Or(timeouts.Eventually, 90*time.Second))
+	SetDefaultEventuallyPollingInterval(cmp.Or(timeouts.Polling, 200*time.Millisecond))
+	SetDefaultConsistentlyDuration(cmp.Or(timeouts.Consistently, 2*time.Second))
 	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
 	EnforceDefaultTimeoutsWhenUsingContexts()
 	klog.SetLogger(GinkgoLogr)

@@ -28,7 +28,7 @@ var (
 )
 
 func TestCluster(t *testing.T) {
-	suite.Run(t, "Three control-plane hosts", suite.Patience{Eventually: 10 * time.Minute, Polling: time.Second})
+	suite.Run(t, "Three control-plane hosts", suite.Timeouts{Eventually: 10 * time.Minute, Polling: time.Second})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {

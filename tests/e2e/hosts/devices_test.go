@@ -109,11 +109,11 @@ var _ = Describe("Under the stock autoscaler", Label("autoscaler"), func() {
 	claiming.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu", ResourceClaimTemplateName: new("gpu")}}
 	claiming.Containers[0].Resources.Claims = []corev1.ResourceClaim{{Name: "gpu"}}
 
-	DescribeTable("a pod wakes one host, runs, and gives it back", func(ctx context.Context, card testhost.PCIDevice, offers map[string]int, figures string, pod corev1.PodSpec) {
+	DescribeTable("a pod wakes one host, runs, and gives it back", func(ctx context.Context, card testhost.PCIDevice, offers map[string]int, capacityJSON string, pod corev1.PodSpec) {
 		first := enrolWith(ctx, card, 1, offers)
 		enrolWith(ctx, card, 1, offers)
 		applyPool(ctx, s)
-		suite.Must(s.Kubectl(ctx, "patch", "byomachinetemplate", "gpu", "--type=merge", "-p", `{"spec":{"capacity":`+figures+`}}`))
+		suite.Must(s.Kubectl(ctx, "patch", "byomachinetemplate", "gpu", "--type=merge", "-p", `{"spec":{"capacity":`+capacityJSON+`}}`))
 		Expect(s.Workload.Submit(ctx, metav1.NamespaceDefault, gpuClaim)).To(Succeed())
 		startAutoscaler(ctx)
 		if len(pod.ResourceClaims) > 0 && doctor.MissesDRADevicesAtZero(autoscalerVersion()) {

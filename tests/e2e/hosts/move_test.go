@@ -37,7 +37,7 @@ var _ = It("Hosts and claims survive clusterctl move, and agents follow", func(c
 	target := suite.StartLab(ctx, lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}})
 	Expect(management.Move(ctx, borrower.Namespace, target)).To(Succeed())
 	borrower = &fixture.Fixture{Lab: target, Workload: old.Workload, Namespace: borrower.Namespace}
-	Eventually(ctx, borrower.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.HostLostReason, "")))
+	Eventually(ctx, borrower.ByoMachines).Should(ConsistOf(fixture.BeWaiting(infrav1.HostLostReason, "")))
 	Expect(old.Host(ctx, shared.Name)).To(HaveField("Spec.Claim.ReleasingSince", BeNil()), "a host that stays behind is not cleaned")
 
 	Expect(management.Move(ctx, old.Namespace, target)).To(Succeed())

@@ -30,7 +30,7 @@ var (
 )
 
 func TestHosts(t *testing.T) {
-	suite.Run(t, "Real hosts", suite.Patience{Eventually: 3 * time.Minute})
+	suite.Run(t, "Real hosts", suite.Timeouts{Eventually: 3 * time.Minute})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {

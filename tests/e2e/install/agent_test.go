@@ -57,12 +57,12 @@ var _ = It("A released agent's Node runs on through the .deb, a rollout that is 
 	packaged := sh(checksum)
 
 	upgrade := func(program []byte) (string, error) {
-		depot := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(program) }))
-		depot.Listener = suite.Must(net.ListenTCP("tcp", &net.TCPAddr{IP: testhost.Gateway.AsSlice()}))
-		depot.Start()
-		defer depot.Close()
+		downloads := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(program) }))
+		downloads.Listener = suite.Must(net.ListenTCP("tcp", &net.TCPAddr{IP: testhost.Gateway.AsSlice()}))
+		downloads.Start()
+		defer downloads.Close()
 		return run("", []string{"KUBECONFIG=" + management.KubeconfigPath}, released("kubectl-fromzero-linux-"+runtime.GOARCH), "host", "upgrade", host.Name,
-			"-n", s.Namespace, "--url", depot.URL, "--sha256", fmt.Sprintf("%x", sha256.Sum256(program)), "--rollback-after=15s", "--timeout=2m")
+			"-n", s.Namespace, "--url", downloads.URL, "--sha256", fmt.Sprintf("%x", sha256.Sum256(program)), "--rollback-after=15s", "--timeout=2m")
 	}
 	By("rolling out an agent that crashes")
 	Expect(upgrade([]byte(crashingAgent))).Error().To(MatchError(ContainSubstring("was rolled back")))

@@ -49,7 +49,7 @@ func clusterctlSpecs() {
 		func(name, flavor string) {
 			s := generate(name, flavor)
 
-			Eventually(s.ByoMachines).WithArguments(ctx).Should(ContainElement(fixture.Wait(infrav1.HostsUnavailableReason, "")))
+			Eventually(s.ByoMachines).WithArguments(ctx).Should(ContainElement(fixture.BeWaiting(infrav1.HostsUnavailableReason, "")))
 			var controlPlanes controlplanev1.KubeadmControlPlaneList
 			Expect(env.Client.List(ctx, &controlPlanes, client.InNamespace(name))).To(Succeed())
 			Expect(controlPlanes.Items).To(ConsistOf(HaveField("Spec.KubeadmConfigSpec.Files", ConsistOf(HaveField("Content", And(

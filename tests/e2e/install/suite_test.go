@@ -29,7 +29,7 @@ var (
 
 func TestInstall(t *testing.T) {
 	ctx = t.Context()
-	suite.Run(t, "Install", suite.Patience{Eventually: 2 * time.Minute, Polling: 250 * time.Millisecond})
+	suite.Run(t, "Install", suite.Timeouts{Eventually: 2 * time.Minute, Polling: 250 * time.Millisecond})
 }
 
 var _ = BeforeSuite(func() {

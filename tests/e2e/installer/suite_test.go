@@ -43,7 +43,7 @@ var (
 )
 
 func TestInstaller(t *testing.T) {
-	suite.Run(t, "Installer on real hosts", suite.Patience{Eventually: 3 * time.Minute})
+	suite.Run(t, "Installer on real hosts", suite.Timeouts{Eventually: 3 * time.Minute})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {

@@ -23,7 +23,7 @@ var (
 )
 
 func TestKubeadm(t *testing.T) {
-	suite.Run(t, "Kubeadm", suite.Patience{Eventually: 5 * time.Minute, Polling: 500 * time.Millisecond})
+	suite.Run(t, "Kubeadm", suite.Timeouts{Eventually: 5 * time.Minute, Polling: 500 * time.Millisecond})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {

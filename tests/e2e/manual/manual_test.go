@@ -21,7 +21,7 @@ import (
 )
 
 func TestManual(t *testing.T) {
-	suite.Run(t, "Manual", suite.Patience{Eventually: 4 * time.Minute, Polling: time.Second})
+	suite.Run(t, "Manual", suite.Timeouts{Eventually: 4 * time.Minute, Polling: time.Second})
 }
 
 var network *testhost.Network

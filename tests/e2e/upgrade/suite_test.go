@@ -11,5 +11,5 @@ import (
 )
 
 func TestUpgrade(t *testing.T) {
-	suite.Run(t, "Upgrade", suite.Patience{Eventually: 3 * time.Minute})
+	suite.Run(t, "Upgrade", suite.Timeouts{Eventually: 3 * time.Minute})
 }

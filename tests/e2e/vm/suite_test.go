@@ -41,7 +41,7 @@ var (
 )
 
 func TestVirtualHosts(t *testing.T) {
-	suite.Run(t, "Virtual hosts", suite.Patience{Eventually: 6 * time.Minute, Polling: time.Second})
+	suite.Run(t, "Virtual hosts", suite.Timeouts{Eventually: 6 * time.Minute, Polling: time.Second})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {

@@ -97,14 +97,14 @@ var _ = Describe("The real autoscaler", func() {
 		createCluster()
 		wanted, template := createPool("wanted", 1)
 		other, _ := createPool("other", 1)
-		story := startAutoscaler()
+		run := startAutoscaler()
 
 		createPod("pinned", "1", pairs{infrav1.HostLabel: namespace + "-wanted0"})
-		story.note("the pod is created")
+		run.note("the pod is created")
 		Eventually(replicasOf(wanted, other), time.Minute).Should(Equal([]int32{1, 0}))
-		story.note("0 -> 1")
+		run.note("0 -> 1")
 		Eventually(statusOf(template)).Should(HaveField("Hosts.Claimed", BeEquivalentTo(1)))
-		story.note("the host is claimed")
+		run.note("the host is claimed")
 	})
 
 	It("takes a ClusterClass group that was written with wrong keys from zero to a Node and back", func() {
@@ -113,22 +113,22 @@ var _ = Describe("The real autoscaler", func() {
 		port := env.Server[strings.LastIndex(env.Server, ":")+1:]
 		Expect(applyText(strings.Replace(read("testdata/clusterclass.yaml"), "port: 1}", "port: "+port+"}", 1))).Error().To(Succeed())
 		Expect(env.CreateKubeconfigSecret(ctx, s.Key("classy"), env.Cluster)).To(Succeed())
-		cluster := classy("classy", pairs{wrongMin: "0", wrongMax: "2"})
+		cluster := topologyCluster("classy", pairs{wrongMin: "0", wrongMax: "2"})
 		Expect(apply(cluster)).To(says("renamed"))
 		group := groupOf(cluster)
 		Consistently(replicasOf(group)).Should(Equal([]int32{0}))
-		story := startAutoscaler()
+		run := startAutoscaler()
 
 		pod := createPod("waiting", "1", nil)
 		Eventually(func() string { return stored(pod).Spec.NodeName }, 2*time.Minute).Should(Equal(host.Name))
-		story.note("the pod has its Node")
+		run.note("the pod has its Node")
 		Expect(replicasOf(group)()).To(Equal([]int32{1}))
 
 		Expect(env.Client.Delete(ctx, pod, client.GracePeriodSeconds(0))).To(Succeed())
 		Eventually(replicasOf(group), 2*time.Minute).Should(Equal([]int32{0}))
 		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)
 		Expect(errorOf(s.Node(ctx, host.Name))).To(fixture.BeNotFound())
-		story.note("the Node is gone")
+		run.note("the Node is gone")
 	})
 
 	It("spreads five pods over a preferred pool of two and a second pool, within three loops", func() {
@@ -145,18 +145,18 @@ var _ = Describe("The real autoscaler", func() {
 		}
 		// The autoscaler passes over pods younger than two seconds, and must meet all five in one loop.
 		Consistently(replicasOf(preferred, second), 3*time.Second).Should(Equal([]int32{0, 0}))
-		story := startAutoscaler("--expander=priority")
+		run := startAutoscaler("--expander=priority")
 
 		Eventually(replicasOf(preferred), time.Minute).Should(Equal([]int32{2}))
-		story.note("preferred 0 -> 2")
+		run.note("preferred 0 -> 2")
 		Eventually(replicasOf(preferred, second), time.Minute).Should(Equal([]int32{2, 3}))
-		story.note("second 0 -> 3")
+		run.note("second 0 -> 3")
 		Eventually(statusOf(template)).Should(HaveField("Hosts.Claimed", BeEquivalentTo(3)))
-		story.note("its hosts are claimed")
+		run.note("its hosts are claimed")
 		Consistently(replicasOf(preferred, second), 3*time.Second).Should(Equal([]int32{2, 3}))
 
 		var loopsThatScaled []int
-		for i, loop := range strings.Split(story.log(), "Starting main loop") {
+		for i, loop := range strings.Split(run.log(), "Starting main loop") {
 			if _, request, ok := strings.Cut(loop, "Final scale-up plan: "); ok {
 				loopsThatScaled = append(loopsThatScaled, i)
 				plan, _, _ := strings.Cut(request, "\n")

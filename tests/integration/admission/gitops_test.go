@@ -112,7 +112,7 @@ var _ = Describe("Under GitOps", func() {
 			nodegroup.CPUKey: "8", nodegroup.RecordKey: `{"cpu":"8"}`,
 		}))
 		fixed.Name = "as-fix-writes-it"
-		manifests := []client.Object{plain, fixed, classy("classy", bounded(nil))}
+		manifests := []client.Object{plain, fixed, topologyCluster("classy", bounded(nil))}
 		for _, manifest := range manifests {
 			Expect(apply(manifest, mode, "--field-manager="+gitOpsManager)).Error().To(Succeed())
 		}
@@ -128,7 +128,7 @@ var _ = Describe("Under GitOps", func() {
 
 	DescribeTable("a wrong key drifts only for a comparison that does not ask the server", func(mode string) {
 		Expect(applyClass(nil)).Error().To(Succeed())
-		for _, manifest := range []client.Object{deployment("workers", pairs{wrongMax: "3"}), classy("classy", pairs{wrongMax: "3"})} {
+		for _, manifest := range []client.Object{deployment("workers", pairs{wrongMax: "3"}), topologyCluster("classy", pairs{wrongMax: "3"})} {
 			Expect(apply(manifest, mode, "--field-manager="+gitOpsManager)).Error().To(Succeed())
 			Expect(threeWayDrift(manifest)).NotTo(BeEmpty())
 			Eventually(dryRunDrift).WithArguments(manifest).Should(BeEmpty())
@@ -162,7 +162,7 @@ var _ = Describe("Under GitOps", func() {
 		crossed, outgrown := deployment("crossed", pairs{minKey: "3", maxKey: "2"}), deployment("outgrown", pairs{wrongMin: "0", wrongMax: "2"})
 		crossed.Spec.Replicas, outgrown.Spec.Replicas = new(int32(0)), new(int32(4))
 		for _, group := range []client.Object{crossed, outgrown} {
-			smuggle(group)
+			createUnchecked(group)
 			Eventually(func() []string { return stored(group).GetFinalizers() }).ShouldNot(BeEmpty())
 		}
 		createNamespace()

@@ -165,8 +165,8 @@ func read(path string) string {
 	return string(text)
 }
 
-// smuggle stores a group that admission would not let through, as if it were older than Fromzero.
-func smuggle(group client.Object) {
+// createUnchecked stores a group that admission would not let through, as if it were older than Fromzero.
+func createUnchecked(group client.Object) {
 	GinkgoHelper()
 	group.SetLabels(pairs{nodegroup.IgnoreLabel: "true"})
 	Expect(env.Client.Create(ctx, group)).To(Succeed())
@@ -198,9 +198,9 @@ func stored[T client.Object](object T) T {
 	return fresh
 }
 
-// meantIn returns the annotations that the autoscaler reads, or that someone meant it to: a group's, or
+// autoscalerAnnotations returns the annotations that the autoscaler reads, or that someone meant it to: a group's, or
 // those of a Cluster's first worker.
-func meantIn(object client.Object) pairs {
+func autoscalerAnnotations(object client.Object) pairs {
 	all, meant := object.GetAnnotations(), pairs{}
 	if workers := nodegroup.Workers(object); len(workers) > 0 {
 		all = workers[0].Metadata.Annotations
@@ -214,7 +214,7 @@ func meantIn(object client.Object) pairs {
 }
 
 func annotationsOf(object client.Object) func() pairs {
-	return func() pairs { return meantIn(stored(object)) }
+	return func() pairs { return autoscalerAnnotations(stored(object)) }
 }
 
 func advertisedBy(group client.Object) func() infrav1.TemplateCapacity {

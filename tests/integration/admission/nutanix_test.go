@@ -34,11 +34,11 @@ spec:
 var _ = Describe("Nutanix", Ordered, func() {
 	statusCapacity := func(template *nutanix.MachineTemplate) func() pairs {
 		return func() pairs {
-			figures := pairs{}
+			amounts := pairs{}
 			for name, amount := range stored(template).Status.Capacity {
-				figures[string(name)] = amount.String()
+				amounts[string(name)] = amount.String()
 			}
-			return figures
+			return amounts
 		}
 	}
 
@@ -112,14 +112,14 @@ var _ = Describe("Nutanix", Ordered, func() {
 		Expect(applyText(strings.Replace(read(env.Example("nutanix.yaml")), nodegroup.ReserveKey, "example.com/no-reserve", 1))).Error().To(Succeed())
 		group := deployment("my-cluster-batch", nil)
 		Eventually(advertisedBy(group)).Should(HaveField("Taints", Not(BeEmpty())))
-		story := startAutoscaler()
+		run := startAutoscaler()
 
 		createPod("intolerant", "6", pairs{"purpose": "batch"})
 		Eventually(events, time.Minute).Should(ContainElement(says("NotTriggerScaleUp", "untolerated taint")))
-		story.note("a pod without the toleration is passed over")
+		run.note("a pod without the toleration is passed over")
 		createPod("tolerant", "6", pairs{"purpose": "batch", corev1.LabelOSStable: "linux"}, corev1.Toleration{Key: "dedicated", Value: "batch"})
-		story.note("a pod with it is created")
+		run.note("a pod with it is created")
 		Eventually(replicasOf(group), time.Minute).Should(Equal([]int32{1}))
-		story.note("0 -> 1")
+		run.note("0 -> 1")
 	})
 })

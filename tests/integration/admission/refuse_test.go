@@ -66,7 +66,7 @@ var _ = Describe("Refusing", func() {
 		bad := pairs{minKey: "3 ", maxKey: "2", nodegroup.MemoryKey: "8GB"}
 		group := deployment("workers", bounded(bad))
 		group.Spec.Replicas, group.Finalizers = new(int32), []string{"example.com/hold"}
-		smuggle(group)
+		createUnchecked(group)
 
 		Eventually(events).Should(ContainElement(says("BadQuantity", `"8GB"`)))
 		Eventually(machineSets).Should(HaveLen(1), "Cluster API copies the bad annotations to a MachineSet")

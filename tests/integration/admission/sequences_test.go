@@ -62,7 +62,7 @@ func (t *tracked) expectAsAppliedOnce() {
 		fresh := t.manifest()
 		fresh.SetName(t.name + "-fresh")
 		g.Expect(env.Client.Create(ctx, fresh, client.DryRunAll)).To(Succeed())
-		g.Expect(annotationsOf(t.manifest())()).To(Equal(meantIn(fresh)))
+		g.Expect(annotationsOf(t.manifest())()).To(Equal(autoscalerAnnotations(fresh)))
 	}).Should(Succeed(), t.String())
 }
 
@@ -91,7 +91,7 @@ func randomAnnotations(random *rand.Rand) pairs {
 var _ = It("Groups and topologies end as one apply would leave them, after any applies, replaces, moves and outages", func() {
 	random := rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
 	var templates []*infrav1.ByoMachineTemplate
-	furnish := func() {
+	setUpNamespace := func() {
 		Expect(applyClass(nil)).Error().To(Succeed())
 		templates = append(templates, &infrav1.ByoMachineTemplate{ObjectMeta: named("class")})
 	}
@@ -100,8 +100,8 @@ var _ = It("Groups and topologies end as one apply would leave them, after any a
 		group.Spec.Template.Spec.InfrastructureRef.Name = "class"
 		return group
 	}
-	topology := func(name string, annotations pairs) client.Object { return classy(name, annotations) }
-	furnish()
+	topology := func(name string, annotations pairs) client.Object { return topologyCluster(name, annotations) }
+	setUpNamespace()
 	var all []*tracked
 	for i, build := range []func(string, pairs) client.Object{group, group, group, group, topology, topology} {
 		all = append(all, &tracked{build: build, name: fmt.Sprint("tracked-", i), namespace: namespace, mode: fmt.Sprint("--server-side=", i%2 == 0)})
@@ -125,7 +125,7 @@ var _ = It("Groups and topologies end as one apply would leave them, after any a
 	for round := range *rounds {
 		if round%2 == 1 {
 			createNamespace()
-			furnish()
+			setUpNamespace()
 		}
 		isDown := random.IntN(2) == 0
 		writeAll := func() {

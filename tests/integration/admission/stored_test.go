@@ -23,7 +23,7 @@ var _ = Describe("Stored groups", func() {
 		outgrown := sized("outgrown", 4, pairs{wrongMin: "0", wrongMax: "2"})
 		crossed := sized("crossed", 2, pairs{wrongMin: "3", wrongMax: "2"})
 		for _, group := range []client.Object{fits, outgrown, crossed} {
-			smuggle(group)
+			createUnchecked(group)
 		}
 		Eventually(events).Should(ContainElements(
 			says("WrongKey", "renamed to "+maxKey), says("would not hold the current 4 replicas"), says("would not be valid")))
@@ -56,7 +56,7 @@ var _ = Describe("Stored groups", func() {
 	It("keep sane bounds while the manager is down, and are corrected when it is back", func() {
 		createTemplate("workers", infrav1.TemplateCapacity{CPU: "8", Memory: "32Gi"})
 		bad := sized("bad", 0, pairs{minKey: "3", maxKey: "2"})
-		smuggle(bad)
+		createUnchecked(bad)
 		group := sized("workers", 0, pairs{wrongMin: "0", wrongMax: "2"})
 
 		whileManagerIsDown(func() {

@@ -26,7 +26,7 @@ var (
 
 func TestAdmission(t *testing.T) {
 	ctx = t.Context()
-	suite.Run(t, "Admission", suite.Patience{Eventually: 30 * time.Second, Consistently: time.Second, Polling: 50 * time.Millisecond})
+	suite.Run(t, "Admission", suite.Timeouts{Eventually: 30 * time.Second, Consistently: time.Second, Polling: 50 * time.Millisecond})
 }
 
 var _ = BeforeSuite(func() {

@@ -14,8 +14,8 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 )
 
-// classy is the manifest of a Cluster that has one worker of the class in testdata/clusterclass.yaml.
-func classy(name string, annotations pairs) *clusterv1.Cluster {
+// topologyCluster is the manifest of a Cluster that has one worker of the class in testdata/clusterclass.yaml.
+func topologyCluster(name string, annotations pairs) *clusterv1.Cluster {
 	cluster := &clusterv1.Cluster{TypeMeta: metav1.TypeMeta{APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind}, ObjectMeta: named(name)}
 	cluster.Spec.Topology = clusterv1.Topology{ClassRef: clusterv1.ClusterClassRef{Name: "class"}, Version: "v1.34.1"}
 	cluster.Spec.Topology.Workers.MachineDeployments = []clusterv1.MachineDeploymentTopology{
@@ -54,19 +54,19 @@ func groupOf(cluster *clusterv1.Cluster) *clusterv1.MachineDeployment {
 var _ = Describe("A topology", func() {
 	DescribeTable("is corrected before its group is made, and follows edits of its wrong keys", func(mode string) {
 		Expect(applyClass(nil)).Error().To(Succeed())
-		cluster := classy("classy", pairs{wrongMin: "0", wrongMax: "3", nodegroup.MemoryKey: "30 Gi", wrongPods: "50"})
+		cluster := topologyCluster("classy", pairs{wrongMin: "0", wrongMax: "3", nodegroup.MemoryKey: "30 Gi", wrongPods: "50"})
 		Expect(apply(cluster, mode)).To(says("machineDeployments[workers]: "+wrongMax, "renamed to "+maxKey, `"30Gi"`))
 		group := groupOf(cluster)
 		Expect(*group.Spec.Replicas).To(BeZero())
 		Eventually(advertisedBy(group)).Should(And(HaveField("CPU", "8"), HaveField("Memory", "30Gi"), HaveField("MaxPods", "50")))
 
-		Expect(apply(classy("classy", pairs{wrongMin: "0", wrongMax: "4"}), mode)).Error().To(Succeed())
+		Expect(apply(topologyCluster("classy", pairs{wrongMin: "0", wrongMax: "4"}), mode)).Error().To(Succeed())
 		Eventually(annotationsOf(group)).Should(And(HaveKeyWithValue(maxKey, "4"), HaveKeyWithValue(nodegroup.MemoryKey, "32Gi"), Not(HaveKey(nodegroup.MaxPodsKey))))
 	}, applyModes)
 
 	It("settles: the topology controller stops updating its group", func() {
 		Expect(applyClass(nil)).Error().To(Succeed())
-		cluster := classy("classy", pairs{maxKey: "3"})
+		cluster := topologyCluster("classy", pairs{maxKey: "3"})
 		Expect(apply(cluster)).Error().To(Succeed())
 		group := groupOf(cluster)
 		Expect(*group.Spec.Replicas).To(BeZero())
@@ -77,7 +77,7 @@ var _ = Describe("A topology", func() {
 
 		By("seeing that an update is logged when there is one")
 		before := updates()
-		Expect(apply(classy("classy", pairs{maxKey: "4"}))).Error().To(Succeed())
+		Expect(apply(topologyCluster("classy", pairs{maxKey: "4"}))).Error().To(Succeed())
 		Eventually(annotationsOf(group)).Should(HaveKeyWithValue(maxKey, "4"))
 		Eventually(updates).Should(BeNumerically(">", before))
 
@@ -92,10 +92,10 @@ var _ = Describe("A topology", func() {
 	It("is refused for bounds that cannot work, alone or with those of its class", func() {
 		Expect(errorOf(applyClass(pairs{wrongMin: "3", wrongMax: "2"}))).To(beRefused("machineDeployments[worker]: "+wrongMax, "is below the min"))
 		Expect(applyClass(pairs{wrongMin: "2"})).To(says("renamed to "+minKey, "unless each topology has one"))
-		Expect(errorOf(apply(classy("a", nil)))).To(beRefused(`together with ClusterClass "class"`, "has no max"))
-		Expect(errorOf(apply(classy("a", pairs{maxKey: "1"})))).To(beRefused(`"1" is below the min of "2"`))
-		Expect(errorOf(apply(classy("a", pairs{maxKey: "3", nodegroup.MemoryKey: "8GB"})))).To(beRefused(`"8Gi" would work`))
-		cluster := classy("a", pairs{maxKey: "3"})
+		Expect(errorOf(apply(topologyCluster("a", nil)))).To(beRefused(`together with ClusterClass "class"`, "has no max"))
+		Expect(errorOf(apply(topologyCluster("a", pairs{maxKey: "1"})))).To(beRefused(`"1" is below the min of "2"`))
+		Expect(errorOf(apply(topologyCluster("a", pairs{maxKey: "3", nodegroup.MemoryKey: "8GB"})))).To(beRefused(`"8Gi" would work`))
+		cluster := topologyCluster("a", pairs{maxKey: "3"})
 		Expect(apply(cluster)).Error().To(Succeed())
 		Expect(*groupOf(cluster).Spec.Replicas).To(BeEquivalentTo(2))
 		Expect(errorOf(applyClass(pairs{wrongMin: "4"}))).To(beRefused(`machineDeployments[workers] of Cluster "a"`, `"3" is below the min of "4"`))
@@ -103,14 +103,14 @@ var _ = Describe("A topology", func() {
 
 	It("that has both replicas and bounds is refused in the words that were written", func() {
 		Expect(applyClass(nil)).Error().To(Succeed())
-		cluster := classy("classy", pairs{wrongMax: "3"})
+		cluster := topologyCluster("classy", pairs{wrongMax: "3"})
 		cluster.Spec.Topology.Workers.MachineDeployments[0].Replicas = new(int32(0))
 		Expect(errorOf(apply(cluster))).To(beRefused(wrongMax, "leave replicas out of the topology"))
 	})
 
 	It("that was applied while the manager was down is corrected when it is back, unless that would resize a group", func() {
 		Expect(applyClass(nil)).Error().To(Succeed())
-		fits, outgrown, fixed := classy("fits", pairs{wrongMax: "3"}), classy("outgrown", pairs{wrongMin: "2", wrongMax: "3"}), classy("fixed", pairs{wrongMax: "3"})
+		fits, outgrown, fixed := topologyCluster("fits", pairs{wrongMax: "3"}), topologyCluster("outgrown", pairs{wrongMin: "2", wrongMax: "3"}), topologyCluster("fixed", pairs{wrongMax: "3"})
 		fixed.Spec.Topology.Workers.MachineDeployments[0].Replicas = new(int32(0))
 		var group, small *clusterv1.MachineDeployment
 		whileManagerIsDown(func() {

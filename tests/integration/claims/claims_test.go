@@ -50,7 +50,7 @@ var _ = Describe("Claims", func() {
 				}
 				return claim != nil
 			})
-			g.Expect(waiting).To(And(HaveLen(20), HaveEach(fixture.Wait(infrav1.HostsUnavailableReason, "0/30 hosts available: 30 claimed"))))
+			g.Expect(waiting).To(And(HaveLen(20), HaveEach(fixture.BeWaiting(infrav1.HostsUnavailableReason, "0/30 hosts available: 30 claimed"))))
 		}).WithPolling(unhurried).WithTimeout(patient).Should(Succeed())
 		Eventually(ctx, s.Machines).WithPolling(unhurried).Should(ContainElement(
 			fixture.HaveCondition(clusterv1.MachineInfrastructureReadyCondition, "False", HaveField("Message", "0/30 hosts available: 30 claimed"))))
@@ -70,7 +70,7 @@ var _ = Describe("Claims", func() {
 		suite.AwaitState(ctx, s, dead.Name, infrav1.HostUnreachable)
 
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.HostsUnavailableReason,
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.BeWaiting(infrav1.HostsUnavailableReason,
 			"0/5 hosts available: 2 do not match the selector, 1 cordoned, 1 has less memory than the promised 62Gi, 1 has no heartbeat")))
 		dead.StartAgent(nil)
 		suite.AwaitState(ctx, s, dead.Name, infrav1.HostInUse)
@@ -98,7 +98,7 @@ var _ = Describe("Claims", func() {
 		Expect(s.Workload.Client.Create(ctx, foreign)).To(Succeed())
 		simpool.Apply(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.NodeNameTakenReason, "is not this host's")))
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.BeWaiting(infrav1.NodeNameTakenReason, "is not this host's")))
 		Expect(simpool.JoinCredentials(ctx, s, host.Name)).To(BeEmpty())
 
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())

@@ -59,7 +59,7 @@ var _ = Describe("A host that lets a Machine down", func() {
 			HaveField("Reason", "PreflightFailed"), HaveField("Message", ContainSubstring("may be a Node already"))))
 		Expect(s.Scale(ctx, "gpu", 2)).To(Succeed())
 		suite.AwaitState(ctx, s, spare.Name, infrav1.HostInUse)
-		Eventually(ctx, s.ByoMachines).Should(ContainElement(fixture.Wait(infrav1.HostsUnavailableReason, "1 fails its preflight")))
+		Eventually(ctx, s.ByoMachines).Should(ContainElement(fixture.BeWaiting(infrav1.HostsUnavailableReason, "1 fails its preflight")))
 		Expect(cmp.Diff(before, suite.Must(first.Files()))).To(BeEmpty())
 	})
 
@@ -93,12 +93,12 @@ var _ = Describe("A host that lets a Machine down", func() {
 		pool(ctx, simpool.GPUHost())
 		first.StopAgent()
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.WaitingForNodeReason, first.Name)))
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.BeWaiting(infrav1.WaitingForNodeReason, first.Name)))
 		management.StopManager()
 		suite.Must(s.Kubectl(ctx, "patch", "byohost", first.Name, "--type=merge",
 			`-p={"spec":{"claim":{"claimedAt":"2020-01-01T00:00:00Z","joiningSince":"2020-01-01T00:00:00Z"}}}`))
 		Expect(management.StartManager(ctx)).To(Succeed())
-		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.WaitingForNodeReason, "heartbeat")))
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.BeWaiting(infrav1.WaitingForNodeReason, "heartbeat")))
 		first.StartAgent(nil)
 		suite.AwaitState(ctx, s, first.Name, infrav1.HostInUse)
 	})
@@ -119,7 +119,7 @@ var _ = Describe("A host that lets a Machine down", func() {
 		pool(ctx, old)
 		Expect(s.Scale(ctx, "gpu", 2)).To(Succeed())
 		suite.AwaitState(ctx, s, spare.Name, infrav1.HostInUse)
-		Eventually(ctx, s.ByoMachines).Should(ContainElement(fixture.Wait(infrav1.HostsUnavailableReason, "1 has kubelet 1.31, not 1.34")))
+		Eventually(ctx, s.ByoMachines).Should(ContainElement(fixture.BeWaiting(infrav1.HostsUnavailableReason, "1 has kubelet 1.31, not 1.34")))
 	})
 
 	It("is flagged if its Node offers no GPU, keeps that Node, and is passed over next time", func(ctx context.Context) {

@@ -22,7 +22,7 @@ var _ = Describe("Placement", func() {
 		host := simpool.Enrol(ctx, elsewhere, 1, simpool.GPUHost())[0]
 		simpool.Apply(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.HostsUnavailableReason, "none is enrolled in this namespace")))
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.BeWaiting(infrav1.HostsUnavailableReason, "none is enrolled in this namespace")))
 
 		suite.Must(elsewhere.Kubectl(ctx, "label", "byohost", host.Name, infrav1.SharedLabel+"=true"))
 		DeferCleanup(func(ctx context.Context) {
@@ -45,7 +45,7 @@ var _ = Describe("Placement", func() {
 		suite.Must(s.Kubectl(ctx, "patch", "machinedeployment", "gpu", "--type=merge", `-p={"spec":{"replicas":2,"template":{"spec":{"failureDomain":"west"}}}}`))
 		Eventually(ctx, s.ByoMachines).Should(ConsistOf(
 			And(HaveField("Status.Ready", true), HaveField("Status.FailureDomain", "west")),
-			fixture.Wait(infrav1.HostsUnavailableReason, "1 not in failure domain west")))
+			fixture.BeWaiting(infrav1.HostsUnavailableReason, "1 not in failure domain west")))
 		Expect(suite.Must(s.Node(ctx, hosts[1].Name)).Labels).To(HaveKeyWithValue(corev1.LabelTopologyZone, "west"))
 	})
 })

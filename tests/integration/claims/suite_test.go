@@ -14,7 +14,7 @@ import (
 
 var management *lab.Lab
 
-func TestClaims(t *testing.T) { suite.Run(t, "Claims", suite.Patience{}) }
+func TestClaims(t *testing.T) { suite.Run(t, "Claims", suite.Timeouts{}) }
 
 var _ = BeforeSuite(func(ctx context.Context) { management = simpool.StartLab(ctx) })
 

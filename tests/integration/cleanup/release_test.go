@@ -39,7 +39,7 @@ var _ = Describe("Release", func() {
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
 		Eventually(ctx, s.Host).WithArguments(host.Name).Should(fixture.HaveCondition(infrav1.NodeBootstrapSucceededCondition, "False",
 			HaveField("Message", "removing pods: containerd is down")))
-		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.HostsUnavailableReason, "1 quarantined")))
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.BeWaiting(infrav1.HostsUnavailableReason, "1 quarantined")))
 
 		host.BreakRuntime(nil)
 		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
@@ -59,7 +59,7 @@ var _ = Describe("Release", func() {
 		Eventually(ctx, s.Pods).Should(ConsistOf(And(HaveField("Spec.NodeSelector", HaveLen(2)), HaveField("Status.Phase", BeEquivalentTo("Running")))))
 
 		Expect(s.Scale(ctx, "gpu", 0)).To(Succeed())
-		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.DrainingNodeReason, "disruption budget")))
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.BeWaiting(infrav1.DrainingNodeReason, "disruption budget")))
 		Expect(host.KubeletRuns()).To(BeTrue())
 		Expect(s.Workload.Client.Delete(ctx, budget)).To(Succeed())
 		suite.AwaitState(ctx, s, host.Name, infrav1.HostReady)

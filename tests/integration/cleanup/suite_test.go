@@ -14,7 +14,7 @@ import (
 
 var management *lab.Lab
 
-func TestCleanup(t *testing.T) { suite.Run(t, "Cleanup", suite.Patience{}) }
+func TestCleanup(t *testing.T) { suite.Run(t, "Cleanup", suite.Timeouts{}) }
 
 var _ = BeforeSuite(func(ctx context.Context) { management = simpool.StartLab(ctx) })
 

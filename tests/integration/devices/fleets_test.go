@@ -56,7 +56,7 @@ var _ = It("An idle host that loses a card is passed over, and changes no figure
 
 	Expect(s.Scale(ctx, "gpu", 2)).To(Succeed())
 	suite.AwaitState(ctx, s, sound.Name, infrav1.HostInUse)
-	Eventually(ctx, s.ByoMachines).Should(ContainElement(fixture.Wait(infrav1.HostsUnavailableReason, "1 degraded")))
+	Eventually(ctx, s.ByoMachines).Should(ContainElement(fixture.BeWaiting(infrav1.HostsUnavailableReason, "1 degraded")))
 	Expect(pool(ctx)).To(advertising("nvidia.com/gpu=8"))
 
 	suite.Must(s.Plugin(ctx, "host", "remeasure", broken.Name))

@@ -39,9 +39,9 @@ func advertising(devices string) OmegaMatcher {
 	return HaveField("Node", WithTransform(capacity.Devices, BeComparableTo(amounts(devices))))
 }
 
-func declare(ctx context.Context, figures string) {
+func setTemplateCapacity(ctx context.Context, capacityJSON string) {
 	GinkgoHelper()
-	suite.Must(s.Kubectl(ctx, "patch", "byomachinetemplate", "gpu", "--type=merge", "-p", `{"spec":{"capacity":`+figures+`}}`))
+	suite.Must(s.Kubectl(ctx, "patch", "byomachinetemplate", "gpu", "--type=merge", "-p", `{"spec":{"capacity":`+capacityJSON+`}}`))
 }
 
 var (
@@ -50,13 +50,13 @@ var (
 )
 
 var _ = DescribeTable("A group advertises its devices from zero, claims a host that has them, and marks the Node until they come",
-	func(ctx context.Context, card, figures, devices string, whileStarting, afterwards OmegaMatcher) {
+	func(ctx context.Context, card, capacityJSON, devices string, whileStarting, afterwards OmegaMatcher) {
 		suitable, bare := simpool.GPUHost(), simpool.GPUHost()
 		suitable.Card, suitable.NoDevicePlugin, bare.GPUs = card, true, 0
 		simpool.Enrol(ctx, s, 1, bare)
 		host := simpool.Enrol(ctx, s, 1, suitable)[0]
 		simpool.Apply(ctx, s)
-		declare(ctx, figures)
+		setTemplateCapacity(ctx, capacityJSON)
 		Eventually(ctx, pool).Should(advertising(devices))
 
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
@@ -95,7 +95,7 @@ var _ = It("What a Node offered replaces the estimate, outlives the Node, and go
 	Expect(pool(ctx)).To(learned)
 	Expect(s.Group(ctx, "gpu")).To(HaveField("Annotations", HaveKeyWithValue(nodegroup.CPUKey, "19500m")))
 
-	declare(ctx, `{"labels":"nvidia.com/mig.config=all-disabled"}`)
+	setTemplateCapacity(ctx, `{"labels":"nvidia.com/mig.config=all-disabled"}`)
 	Eventually(ctx, pool).Should(estimated)
 })
 

@@ -18,7 +18,7 @@ var (
 	s          *fixture.Fixture
 )
 
-func TestDevices(t *testing.T) { suite.Run(t, "Devices", suite.Patience{}) }
+func TestDevices(t *testing.T) { suite.Run(t, "Devices", suite.Timeouts{}) }
 
 var _ = BeforeSuite(func(ctx context.Context) { management = simpool.StartLab(ctx) })
 

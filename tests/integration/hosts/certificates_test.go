@@ -59,13 +59,13 @@ var _ = Describe("Certificates", func() {
 		host := simpool.JoinedHost(ctx, s)
 		asNode, own := kubeletClient(host), net.ParseIP(simhost.Address)
 		unsound := map[string]func() bool{
-			"another address":   ask(ctx, asNode, serving, host.Name, nil, net.ParseIP("192.0.2.99")),
-			"another name":      ask(ctx, asNode, serving, host.Name, []string{"other"}, own),
-			"another requester": ask(ctx, management.Client, serving, host.Name, []string{host.Name}, own),
-			"an unclaimed Node": ask(ctx, management.Client, serving, "other", []string{"other"}),
+			"another address":   requestKubeletCert(ctx, asNode, serving, host.Name, nil, net.ParseIP("192.0.2.99")),
+			"another name":      requestKubeletCert(ctx, asNode, serving, host.Name, []string{"other"}, own),
+			"another requester": requestKubeletCert(ctx, management.Client, serving, host.Name, []string{host.Name}, own),
+			"an unclaimed Node": requestKubeletCert(ctx, management.Client, serving, "other", []string{"other"}),
 		}
-		Eventually(ask(ctx, asNode, serving, host.Name, []string{host.Name}, own)).Should(BeTrue())
-		Eventually(ask(ctx, asNode, renewal, host.Name, nil)).Should(BeTrue())
+		Eventually(requestKubeletCert(ctx, asNode, serving, host.Name, []string{host.Name}, own)).Should(BeTrue())
+		Eventually(requestKubeletCert(ctx, asNode, renewal, host.Name, nil)).Should(BeTrue())
 		for what, approved := range unsound {
 			Expect(approved()).To(BeFalse(), what)
 		}
@@ -94,11 +94,11 @@ var _ = Describe("Certificates", func() {
 
 		asNode := kubeletClient(host)
 		unsound := map[string]func() bool{
-			"its name":              ask(ctx, asNode, serving, host.Name, []string{host.Name}),
-			"the Service's address": ask(ctx, asNode, serving, host.Name, nil, net.ParseIP(service.Spec.ClusterIP)),
-			"a server's address":    ask(ctx, asNode, serving, host.Name, nil, net.ParseIP(backend)),
+			"its name":              requestKubeletCert(ctx, asNode, serving, host.Name, []string{host.Name}),
+			"the Service's address": requestKubeletCert(ctx, asNode, serving, host.Name, nil, net.ParseIP(service.Spec.ClusterIP)),
+			"a server's address":    requestKubeletCert(ctx, asNode, serving, host.Name, nil, net.ParseIP(backend)),
 		}
-		Eventually(ask(ctx, asNode, serving, host.Name, nil, net.ParseIP(simhost.Address))).Should(BeTrue())
+		Eventually(requestKubeletCert(ctx, asNode, serving, host.Name, nil, net.ParseIP(simhost.Address))).Should(BeTrue())
 		for what, approved := range unsound {
 			Consistently(approved).WithTimeout(time.Second).Should(BeFalse(), what)
 		}
@@ -115,8 +115,8 @@ func kubeletClient(host *simhost.Host) client.Client {
 	return suite.Must(client.New(config, client.Options{Scheme: lab.Scheme}))
 }
 
-// ask submits a kubelet's certificate request, and returns a function that says whether it has been answered.
-func ask(ctx context.Context, as client.Client, signer, node string, names []string, addresses ...net.IP) func() bool {
+// requestKubeletCert submits a kubelet's certificate request, and returns a function that says whether it has been answered.
+func requestKubeletCert(ctx context.Context, as client.Client, signer, node string, names []string, addresses ...net.IP) func() bool {
 	GinkgoHelper()
 	usage := map[string]certificatesv1.KeyUsage{serving: certificatesv1.UsageServerAuth, renewal: certificatesv1.UsageClientAuth}[signer]
 	csr := &certificatesv1.CertificateSigningRequest{

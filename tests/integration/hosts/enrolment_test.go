@@ -96,7 +96,7 @@ var _ = Describe("Enrolment", func() {
 		Expect(management.Client.Create(ctx, config)).To(Succeed())
 		Eventually(func() (*infrav1.BootstrapKubeconfig, error) {
 			return config, management.Client.Get(ctx, s.Key("bad"), config)
-		}).Should(fixture.Wait(infrav1.InvalidSpecReason, "not a PEM certificate in base64"))
+		}).Should(fixture.BeWaiting(infrav1.InvalidSpecReason, "not a PEM certificate in base64"))
 		Expect(tokens(ctx)).To(BeEmpty())
 	})
 

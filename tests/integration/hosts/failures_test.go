@@ -35,7 +35,7 @@ var _ = Describe("An object that stays in the manager's way", func() {
 		Expect(management.Client.Create(ctx, secret)).To(Succeed())
 		simpool.Apply(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.Wait(clusterv1.InternalErrorReason, secret.Name+`" already exists`)))
+		Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.BeWaiting(clusterv1.InternalErrorReason, secret.Name+`" already exists`)))
 		Expect(management.Client.Delete(ctx, secret)).To(Succeed())
 		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
 	})

@@ -14,7 +14,7 @@ import (
 
 var management *lab.Lab
 
-func TestHosts(t *testing.T) { suite.Run(t, "Hosts", suite.Patience{}) }
+func TestHosts(t *testing.T) { suite.Run(t, "Hosts", suite.Timeouts{}) }
 
 var _ = BeforeSuite(func(ctx context.Context) { management = simpool.StartLab(ctx) })
 

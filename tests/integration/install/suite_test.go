@@ -25,7 +25,7 @@ var (
 
 func TestInstall(t *testing.T) {
 	ctx = t.Context()
-	suite.Run(t, "Install", suite.Patience{Eventually: time.Minute})
+	suite.Run(t, "Install", suite.Timeouts{Eventually: time.Minute})
 }
 
 var _ = BeforeSuite(func() { bare = suite.StartCluster(ctx) })

@@ -35,7 +35,7 @@ func published(ctx context.Context, name string) (installation infrav1.Installat
 }
 
 var _ = Describe("Our installer", func() {
-	BeforeEach(newScene)
+	BeforeEach(newFixture)
 
 	It("installs a bundle through the cluster's proxy, from data that goes with the machine", func(ctx context.Context) {
 		host := enrol(ctx, debian, true)
@@ -57,7 +57,7 @@ var _ = Describe("Our installer", func() {
 		By("refusing a proxy that is more than a URL")
 		annotate(depot.ProxyURL + "/'; echo hello")
 		Expect(s.Scale(ctx, group, 1)).To(Succeed())
-		awaitMachine(ctx, fixture.Wait(infrav1.InvalidSpecReason, "https-proxy must be a URL"))
+		awaitMachine(ctx, fixture.BeWaiting(infrav1.InvalidSpecReason, "https-proxy must be a URL"))
 	})
 
 	It("says on the host's object why a distribution is not supported, and another host is tried", func(ctx context.Context) {
@@ -79,7 +79,7 @@ var _ = Describe("Our installer", func() {
 	It("tells the machine what is wrong with a config, and takes the corrected template", func(ctx context.Context) {
 		host := enrol(ctx, debian, true)
 		startGroup(ctx, "bundleType: k8s", "bundleType: k3s")
-		awaitMachine(ctx, fixture.Wait(infrav1.InstallationSecretNotAvailableReason, `bundleType is "k3s"; it must be k8s`))
+		awaitMachine(ctx, fixture.BeWaiting(infrav1.InstallationSecretNotAvailableReason, `bundleType is "k3s"; it must be k8s`))
 		suite.Must(s.Kubectl(ctx, "patch", "k8sinstallerconfigtemplate", group, "--type=merge", `-p={"spec":{"template":{"spec":{"bundleType":"k8s"}}}}`))
 		suite.Must(s.Kubectl(ctx, "delete", "k8sinstallerconfigs", "--all", "--wait=false"))
 		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
@@ -123,14 +123,14 @@ var _ = Describe("A K8sInstallerConfig", func() {
 		Expect(management.Client.Create(ctx, config)).To(Succeed())
 		Expect(management.Client.Create(ctx, alone)).To(Succeed())
 		Expect(published(ctx, config.Name)).To(HaveField("BundleRepo", "online"))
-		Eventually(ctx, getConfig).WithArguments(alone.Name).Should(fixture.Wait(infrav1.InvalidSpecReason, "there is no spec"))
+		Eventually(ctx, getConfig).WithArguments(alone.Name).Should(fixture.BeWaiting(infrav1.InvalidSpecReason, "there is no spec"))
 	})
 
 	It("names no releases for downloadMode: offline", func(ctx context.Context) {
 		createMachine(ctx, "offline")
 		config.Spec.BundleRepo = infrav1.BundleRepoOnline
 		Expect(management.Client.Create(ctx, config)).To(Succeed())
-		Eventually(ctx, getConfig).WithArguments(config.Name).Should(fixture.Wait(infrav1.InvalidSpecReason, "downloadMode is offline and bundleRepo is online"))
+		Eventually(ctx, getConfig).WithArguments(config.Name).Should(fixture.BeWaiting(infrav1.InvalidSpecReason, "downloadMode is offline and bundleRepo is online"))
 	})
 
 	It("of an earlier provider's goes when it is deleted, with no parent, but not while it is paused", func(ctx context.Context) {

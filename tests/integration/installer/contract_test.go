@@ -53,19 +53,19 @@ func reportReady(ctx context.Context, name, secrets string) {
 
 var _ = Describe("A third party's installer", Ordered, func() {
 	BeforeEach(func(ctx context.Context) {
-		newScene(ctx)
+		newFixture(ctx)
 		suite.Must(s.Apply(ctx, "---\n{apiVersion: acme.example.com/v1, kind: AcmeInstallerTemplate, metadata: {name: acme}, spec: {template: {spec: {flavour: mild}}}}"))
 	})
 
 	It("needs a role for the manager, and its Secret beside the machine", func(ctx context.Context) {
 		enrol(ctx, debian, true)
 		startGroup(ctx, exampleRef, acmeRef)
-		awaitMachine(ctx, fixture.Wait(infrav1.InstallationSecretNotAvailableReason, "let the manager get AcmeInstallerTemplate"))
+		awaitMachine(ctx, fixture.BeWaiting(infrav1.InstallationSecretNotAvailableReason, "let the manager get AcmeInstallerTemplate"))
 		suite.Must(s.Kubectl(ctx, "apply", "-f", "testdata/acme-rbac.yaml"))
 		suite.Must(s.Kubectl(ctx, "annotate", "byomachines", "--all", "woken=true"))
 
 		reportReady(ctx, awaitTurn(ctx, "Debian 12"), "installationSecret: {namespace: default, name: scripts}")
-		awaitMachine(ctx, fixture.Wait(infrav1.InstallationSecretNotAvailableReason, "it must be in the namespace "+s.Namespace))
+		awaitMachine(ctx, fixture.BeWaiting(infrav1.InstallationSecretNotAvailableReason, "it must be in the namespace "+s.Namespace))
 	})
 
 	It("is cloned for each host that is tried, and its scripts are run there", func(ctx context.Context) {
@@ -100,10 +100,10 @@ var _ = Describe("A third party's installer", Ordered, func() {
 
 var _ = DescribeTable("A machine says what is wrong with its installerRef",
 	func(ctx context.Context, ref, reason, message string) {
-		newScene(ctx)
+		newFixture(ctx)
 		enrol(ctx, debian, true)
 		startGroup(ctx, exampleRef, ref)
-		awaitMachine(ctx, fixture.Wait(reason, message))
+		awaitMachine(ctx, fixture.BeWaiting(reason, message))
 	},
 	Entry("no template", "{kind: K8sInstallerConfig, name: workers}", infrav1.InvalidSpecReason, "it must name a template"),
 	Entry("a template that is absent", "{kind: K8sInstallerConfigTemplate, name: other}",

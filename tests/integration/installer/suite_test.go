@@ -39,7 +39,7 @@ var (
 )
 
 func TestInstaller(t *testing.T) {
-	suite.Run(t, "Installer", suite.Patience{})
+	suite.Run(t, "Installer", suite.Timeouts{})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
@@ -59,7 +59,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 
 var _ = JustAfterEach(func() { suite.ReportLogs(management, "manager") })
 
-func newScene(ctx context.Context) { s = suite.NewFixture(ctx, management, fixture.Options{}) }
+func newFixture(ctx context.Context) { s = suite.NewFixture(ctx, management, fixture.Options{}) }
 
 // enrol returns a host of the group's pool, which has what the installer needs of a distribution.
 func enrol(ctx context.Context, osRelease string, installs bool) *simhost.Host {

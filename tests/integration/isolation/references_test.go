@@ -24,7 +24,7 @@ var _ = Describe("A ByoMachine that names a host", func() {
 		byoMachine.Spec.Claim = &infrav1.MachineClaim{ID: "written-down", Host: infrav1.Reference{Namespace: b.Namespace, Name: host.Name}}
 		Expect(management.Client.Create(ctx, byoMachine)).To(Succeed())
 		Expect(management.Client.Create(ctx, a.NewMachine("machine"))).To(Succeed())
-		Eventually(ctx, a.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.HostsUnavailableReason, "none is enrolled in this namespace")))
+		Eventually(ctx, a.ByoMachines).Should(ConsistOf(fixture.BeWaiting(infrav1.HostsUnavailableReason, "none is enrolled in this namespace")))
 		Expect(b.Host(ctx, host.Name)).To(And(HaveField("Spec.Claim", BeNil()), HaveField("Status.Progress", BeZero())))
 	})
 

@@ -20,7 +20,7 @@ import (
 
 var management *lab.Lab
 
-func TestIsolation(t *testing.T) { suite.Run(t, "Isolation", suite.Patience{}) }
+func TestIsolation(t *testing.T) { suite.Run(t, "Isolation", suite.Timeouts{}) }
 
 var _ = BeforeSuite(func(ctx context.Context) { management = simpool.StartLab(ctx) })
 

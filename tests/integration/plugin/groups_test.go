@@ -16,17 +16,17 @@ import (
 )
 
 var _ = Describe("The doctor, on a group at zero", Ordered, func() {
-	var s stage
+	var s pluginFixture
 	var host *simhost.Host
 
 	BeforeAll(func(ctx context.Context) {
-		s = newStage(ctx, fixture.Options{})
+		s = newFixture(ctx, fixture.Options{})
 		host = s.withPool(ctx)
 		// Or the manager would correct each fault as it is planted.
 		s.kubectl(ctx, "label", "md/gpu", nodegroup.IgnoreLabel+"=true")
 		DeferCleanup(s.removeAutoscalerStatus)
 	})
-	BeforeEach(func(ctx context.Context) { s.autoscalerSays(ctx, 0) })
+	BeforeEach(func(ctx context.Context) { s.writeAutoscalerStatus(ctx, 0) })
 
 	annotate := func(edits ...string) []string { return append([]string{"annotate", "md/gpu", "--overwrite"}, edits...) }
 	patch := func(object, json string) []string { return []string{"patch", object, "--type=merge", "-p", json} }
@@ -40,7 +40,7 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 		s.kubectl(ctx, plant...)
 		commands := s.diagnose(ctx, []string{reason}, "gpu")[0].Commands
 		for _, command := range commands {
-			paste(ctx, strings.NewReplacer("=MAX", "=3", "memory=VALUE", "memory=59Gi", "taints=VALUE", "taints=").Replace(command))
+			runPrinted(ctx, strings.NewReplacer("=MAX", "=3", "memory=VALUE", "memory=59Gi", "taints=VALUE", "taints=").Replace(command))
 		}
 		s.expectHealthy(ctx)
 	},
@@ -60,7 +60,7 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 		Expect(s.plugin(ctx, "host", "cordon", host.Name).Stdout).To(Equal("byohost/" + host.Name + " cordoned\n"))
 		finding := s.diagnose(ctx, []string{"NoFreeHost"})[0]
 		Expect(finding.Message).To(Equal("0/1 hosts available: 1 cordoned"))
-		paste(ctx, finding.Commands...)
+		runPrinted(ctx, finding.Commands...)
 		s.expectHealthy(ctx)
 	})
 
@@ -74,29 +74,29 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 	})
 
 	It("says why no host matches, and that the group has no capacity", func(ctx context.Context) {
-		empty := newStage(ctx, fixture.Options{})
+		empty := newFixture(ctx, fixture.Options{})
 		empty.kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml"))
-		empty.autoscalerSays(ctx, 0)
+		empty.writeAutoscalerStatus(ctx, 0)
 		findings := empty.diagnose(ctx, []string{"NoCapacity", "EmptyPool"})
 		Expect(findings[1].Commands).To(ConsistOf("kubectl fromzero enrol --label purpose=gpu -n " + empty.Namespace))
 	})
 
 	It("names the bad bounds in another namespace that hide every group", func(ctx context.Context) {
-		other := newStage(ctx, fixture.Options{NoCluster: true})
+		other := newFixture(ctx, fixture.Options{NoCluster: true})
 		other.kubectl(ctx, "label", "namespace", other.Namespace, nodegroup.IgnoreLabel+"=true")
 		other.kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml"))
 		other.kubectl(ctx, annotate(nodegroup.MinSizeKey+"=5")...)
-		s.autoscalerSays(ctx, 0, "nodeGroups:", "none:")
+		s.writeAutoscalerStatus(ctx, 0, "nodeGroups:", "none:")
 
 		finding := s.diagnose(ctx, []string{"CrossedBounds"}, "gpu")[0]
 		Expect(finding.Object).To(Equal("MachineDeployment/" + other.Namespace + "/gpu"))
-		paste(ctx, finding.Commands...)
-		s.autoscalerSays(ctx, 0)
+		runPrinted(ctx, finding.Commands...)
+		s.writeAutoscalerStatus(ctx, 0)
 		s.expectHealthy(ctx)
 	})
 
 	It("names the faults of a topology that has no group yet, and of its class", func(ctx context.Context) {
-		other := newStage(ctx, fixture.Options{NoCluster: true})
+		other := newFixture(ctx, fixture.Options{NoCluster: true})
 		other.kubectl(ctx, "label", "namespace", other.Namespace, nodegroup.IgnoreLabel+"=true")
 		other.kubectl(ctx, "apply", "-f", "testdata/topology.yaml")
 		Expect(other.diagnose(ctx, []string{"WrongKey", "MinWithoutMax", "CrossedBounds"})).To(ContainElements(
@@ -106,7 +106,7 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 	})
 
 	It("names an autoscaler that is missing or stalled", func(ctx context.Context) {
-		s.autoscalerSays(ctx, 10*time.Minute)
+		s.writeAutoscalerStatus(ctx, 10*time.Minute)
 		s.diagnose(ctx, []string{"AutoscalerStalled"})
 		s.removeAutoscalerStatus(ctx)
 		s.diagnose(ctx, []string{"AutoscalerMissing"})
@@ -120,7 +120,7 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 			HaveField("Message", ContainSubstring("list or watch byomachinetemplates.infrastructure.cluster.x-k8s.io")),
 			HaveField("Message", ContainSubstring("get or patch machinedeployments.cluster.x-k8s.io/scale"))))
 		for _, finding := range findings {
-			paste(ctx, finding.Commands...)
+			runPrinted(ctx, finding.Commands...)
 		}
 		s.expectHealthy(ctx, user)
 	})
@@ -131,7 +131,7 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 		Expect(s.findings(ctx, "--as=visitor")).To(HaveEach(HaveField("Severity", BeEquivalentTo("Unchecked"))))
 	})
 
-	pend := func(ctx context.Context, spec string) string {
+	createPending := func(ctx context.Context, spec string) string {
 		name := suite.Must(createPod(ctx, s, spec))
 		DeferCleanup(func(ctx context.Context) { s.kubectl(ctx, "delete", "pod", name, "--wait=false") })
 		return "--pod=" + name
@@ -142,7 +142,7 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 	small := needs("cpu", "100m")
 
 	DescribeTable("follows a pending pod", func(ctx context.Context, spec, reason, message string) {
-		pod := pend(ctx, strings.ReplaceAll(spec, "HOST", host.Name))
+		pod := createPending(ctx, strings.ReplaceAll(spec, "HOST", host.Name))
 		Expect(s.diagnose(ctx, []string{reason}, pod)[0].Message).To(ContainSubstring(message))
 	},
 		Entry("that selects the pool's one host", small+`,"nodeSelector":{"byohost.infrastructure.cluster.x-k8s.io/host":"HOST"}`, "PodFits", "/gpu"),
@@ -157,9 +157,9 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 	It("corrects a pod's missing label and toleration", func(ctx context.Context) {
 		s.kubectl(ctx, annotate(nodegroup.TaintsKey+"=gpu=true:NoSchedule")...)
 		s.kubectl(ctx, "label", "byohost", host.Name, "rack=7")
-		pod := pend(ctx, small+`,"nodeSelector":{"rack":"7"}`)
+		pod := createPending(ctx, small+`,"nodeSelector":{"rack":"7"}`)
 		for _, finding := range s.diagnose(ctx, []string{"LabelNotPromised", "TaintNotTolerated"}, pod) {
-			paste(ctx, finding.Commands...)
+			runPrinted(ctx, finding.Commands...)
 		}
 		// That command changes the template, and the manager does the rest.
 		s.kubectl(ctx, "label", "md/gpu", nodegroup.IgnoreLabel+"-")
@@ -173,7 +173,7 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 })
 
 // createPod returns the name of a new pod with these fields in its spec.
-func createPod(ctx context.Context, s stage, spec string) (string, error) {
+func createPod(ctx context.Context, s pluginFixture, spec string) (string, error) {
 	pod := `{"apiVersion":"v1","kind":"Pod","metadata":{"generateName":"pod-"},"spec":{"schedulerName":"none",` + spec + `}}`
 	name, _, err := management.Kubectl(ctx, pod, "create", "-n", s.Namespace, "-f", "-", "-o", "jsonpath={.metadata.name}")
 	return name, err

@@ -22,12 +22,12 @@ import (
 )
 
 var _ = Describe("A host's life", Ordered, func() {
-	var s stage
+	var s pluginFixture
 	var host *simhost.Host
 	var file []byte
 
 	BeforeAll(func(ctx context.Context) {
-		s = newStage(ctx, fixture.Options{})
+		s = newFixture(ctx, fixture.Options{})
 		path := filepath.Join(GinkgoT().TempDir(), "my hosts.conf")
 		got := s.plugin(ctx, "enrol", "--label", "purpose=gpu", "--file", path, "-o", "json")
 		Expect(got.Status).To(BeZero(), got.Stderr)
@@ -41,7 +41,7 @@ var _ = Describe("A host's life", Ordered, func() {
 		s.kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml"))
 		DeferCleanup(s.removeAutoscalerStatus)
 	})
-	BeforeEach(func(ctx context.Context) { s.autoscalerSays(ctx, 0) })
+	BeforeEach(func(ctx context.Context) { s.writeAutoscalerStatus(ctx, 0) })
 
 	It("starts in the pool that it was enrolled for", func(ctx context.Context) {
 		Eventually(ctx, func() []string { return strings.Fields(s.plugin(ctx, "pools").Stdout) }).Should(Equal(strings.Fields(`
@@ -67,7 +67,7 @@ var _ = Describe("A host's life", Ordered, func() {
 		pod := "--pod=" + suite.Must(createPod(ctx, s, `"containers":[{"name":"a","image":"a"}]`))
 		s.diagnose(ctx, []string{"NoFreeHost"}, pod)
 		s.kubectl(ctx, "annotate", "md/gpu", "--overwrite", nodegroup.MaxSizeKey+"=1")
-		paste(ctx, s.diagnose(ctx, []string{"AtMaxSize"}, pod)[0].Commands...)
+		runPrinted(ctx, s.diagnose(ctx, []string{"AtMaxSize"}, pod)[0].Commands...)
 
 		Expect(s.Scale(ctx, "gpu", 2)).To(Succeed())
 		Expect(s.diagnose(ctx, []string{infrav1.HostsUnavailableReason})[0].Message).To(ContainSubstring("1 claimed"))
@@ -119,7 +119,7 @@ var _ = Describe("A host's life", Ordered, func() {
 		suite.AwaitState(ctx, s.Fixture, host.Name, infrav1.HostSetAside)
 		aside := s.diagnose(ctx, []string{"NoFreeHost", infrav1.JoinFailedReason, infrav1.HostsUnavailableReason})[1]
 		Expect(host.WriteFile("/proc/swaps", "")).To(Succeed())
-		paste(ctx, aside.Commands[1])
+		runPrinted(ctx, aside.Commands[1])
 		suite.AwaitState(ctx, s.Fixture, host.Name, infrav1.HostInUse)
 	})
 
@@ -141,7 +141,7 @@ var _ = Describe("A host's life", Ordered, func() {
 
 var _ = Describe("enrol", func() {
 	It("makes one object for one request, and replaces no file unasked", func(ctx context.Context) {
-		s := newStage(ctx, fixture.Options{NoCluster: true})
+		s := newFixture(ctx, fixture.Options{NoCluster: true})
 		file := "--file=" + filepath.Join(GinkgoT().TempDir(), "a")
 		Expect(s.plugin(ctx, "enrol", file).Status).To(BeZero())
 		Expect(s.plugin(ctx, "enrol", file).Stderr).To(ContainSubstring("pass --overwrite"))
@@ -152,7 +152,7 @@ var _ = Describe("enrol", func() {
 })
 
 var _ = It("An upgrade over hosts with their own kubelet is warned of, and finishes by the doctor's steps", func(ctx context.Context) {
-	s := stage{suite.NewFixture(ctx, management, fixture.Options{})}
+	s := pluginFixture{suite.NewFixture(ctx, management, fixture.Options{})}
 	host := s.withPool(ctx)
 	s.kubectl(ctx, "scale", "machinedeployment", "gpu", "--replicas=1")
 	suite.AwaitState(ctx, s.Fixture, host.Name, infrav1.HostInUse)
@@ -161,9 +161,9 @@ var _ = It("An upgrade over hosts with their own kubelet is warned of, and finis
 
 	var waiting doctor.Finding
 	Eventually(ctx, s.findings).Should(ContainElement(And(HaveField("Reason", infrav1.HostsUnavailableReason), HaveField("Commands", HaveLen(3))), &waiting))
-	paste(ctx, waiting.Commands[0])
+	runPrinted(ctx, waiting.Commands[0])
 	Expect(host.Install("kubelet", func(context.Context, system.Command) (string, error) { return "Kubernetes v1.35.0\n", nil })).To(Succeed())
-	paste(ctx, waiting.Commands[2])
+	runPrinted(ctx, waiting.Commands[2])
 	suite.AwaitState(ctx, s.Fixture, host.Name, infrav1.HostInUse)
 	Expect(s.Machines(ctx)).To(ConsistOf(HaveField("Spec.Version", "v1.35.0")))
 })

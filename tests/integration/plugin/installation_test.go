@@ -23,7 +23,7 @@ func inModule(ctx context.Context, module, path string) string {
 
 var _ = Describe("The doctor, on an installation", func() {
 	It("follows the webhook of any release to its Service, Deployment and Certificate", func(ctx context.Context) {
-		s := newStage(ctx, fixture.Options{NoCluster: true})
+		s := newFixture(ctx, fixture.Options{NoCluster: true})
 		var own admissionregistrationv1.MutatingWebhookConfiguration
 		Expect(management.Client.Get(ctx, client.ObjectKey{Name: "byoh-mutating-webhook-configuration"}, &own)).To(Succeed())
 		Expect(management.Client.Delete(ctx, &own)).To(Succeed())
@@ -61,9 +61,9 @@ var _ = Describe("The doctor, on an installation", func() {
 	})
 
 	It("names a manager that has stopped, and the bootstrap data that waits for it", func(ctx context.Context) {
-		s := newStage(ctx, fixture.Options{})
+		s := newFixture(ctx, fixture.Options{})
 		s.withPool(ctx)
-		s.autoscalerSays(ctx, 0)
+		s.writeAutoscalerStatus(ctx, 0)
 		DeferCleanup(s.removeAutoscalerStatus)
 		management.StopManager()
 		DeferCleanup(management.StartManager)
@@ -77,7 +77,7 @@ var _ = Describe("The doctor, on an installation", func() {
 		BeforeAll(func(ctx context.Context) { bare = suite.StartCluster(ctx) })
 
 		It("says so when it is pointed at a cluster without Cluster API", func(ctx context.Context) {
-			s := stage{&fixture.Fixture{Namespace: metav1.NamespaceDefault}}
+			s := pluginFixture{&fixture.Fixture{Namespace: metav1.NamespaceDefault}}
 			s.diagnose(ctx, []string{"ClusterAPIMissing"}, "--kubeconfig", bare.KubeconfigPath)
 			Expect(s.plugin(ctx, "host", "cordon", "a", "--kubeconfig", bare.KubeconfigPath).Stderr).To(ContainSubstring("no BYOH provider"))
 		})
@@ -90,7 +90,7 @@ var _ = Describe("The doctor, on an installation", func() {
 			Expect(kubectl("", "create", "-f", inModule(ctx, "sigs.k8s.io/cluster-api", "core/config/crd/bases/cluster.x-k8s.io_machinedeployments.yaml"))).To(Succeed())
 			Eventually(ctx, func() error { return kubectl("", "apply", "-f", "testdata/uncorrected.yaml") }).Should(Succeed())
 
-			s := stage{&fixture.Fixture{Namespace: metav1.NamespaceDefault}}
+			s := pluginFixture{&fixture.Fixture{Namespace: metav1.NamespaceDefault}}
 			s.diagnose(ctx, []string{"NotInstalled", "ClusterMissing", "WrongKey", "ProviderMissing"}, "--kubeconfig", bare.KubeconfigPath)
 		})
 
@@ -98,7 +98,7 @@ var _ = Describe("The doctor, on an installation", func() {
 			if !lab.HasAutoscaler() {
 				Skip("CLUSTER_AUTOSCALER is not set")
 			}
-			s := newStage(ctx, fixture.Options{Workload: bare})
+			s := newFixture(ctx, fixture.Options{Workload: bare})
 			host := s.withPool(ctx)
 			start := func(filter string) *lab.Autoscaler {
 				autoscaler := suite.Must(management.StartAutoscaler(ctx, lab.AutoscalerOptions{

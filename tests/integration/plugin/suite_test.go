@@ -30,7 +30,7 @@ var (
 )
 
 func TestPlugin(t *testing.T) {
-	suite.Run(t, "Plugin", suite.Patience{Eventually: time.Minute})
+	suite.Run(t, "Plugin", suite.Timeouts{Eventually: time.Minute})
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
@@ -55,26 +55,26 @@ func run(ctx context.Context, path string, args ...string) outcome {
 	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 }
 
-// stage is a fixture, with what the plugin's user does there.
-type stage struct{ *fixture.Fixture }
+// pluginFixture is a fixture, with what the plugin's user does there.
+type pluginFixture struct{ *fixture.Fixture }
 
-func newStage(ctx context.Context, options fixture.Options) stage {
+func newFixture(ctx context.Context, options fixture.Options) pluginFixture {
 	GinkgoHelper()
-	return stage{suite.Must(fixture.New(ctx, management, options))}
+	return pluginFixture{suite.Must(fixture.New(ctx, management, options))}
 }
 
-func (s stage) plugin(ctx context.Context, args ...string) outcome {
+func (s pluginFixture) plugin(ctx context.Context, args ...string) outcome {
 	GinkgoHelper()
 	return run(ctx, program, append(args, "--namespace", s.Namespace)...)
 }
 
-func (s stage) kubectl(ctx context.Context, args ...string) string {
+func (s pluginFixture) kubectl(ctx context.Context, args ...string) string {
 	GinkgoHelper()
 	return suite.Must(s.Kubectl(ctx, args...))
 }
 
 // findings runs the doctor, with no patience unless the arguments give it some.
-func (s stage) findings(ctx context.Context, args ...string) []doctor.Finding {
+func (s pluginFixture) findings(ctx context.Context, args ...string) []doctor.Finding {
 	GinkgoHelper()
 	got := s.plugin(ctx, append([]string{"doctor", "--output=json", "--patience=0"}, args...)...)
 	var report doctor.Report
@@ -84,7 +84,7 @@ func (s stage) findings(ctx context.Context, args ...string) []doctor.Finding {
 }
 
 // diagnose waits until the doctor gives these reasons and no others, and returns its findings.
-func (s stage) diagnose(ctx context.Context, reasons []string, args ...string) (findings []doctor.Finding) {
+func (s pluginFixture) diagnose(ctx context.Context, reasons []string, args ...string) (findings []doctor.Finding) {
 	GinkgoHelper()
 	Eventually(ctx, func() (found []string) {
 		findings = s.findings(ctx, args...)
@@ -96,7 +96,7 @@ func (s stage) diagnose(ctx context.Context, reasons []string, args ...string) (
 	return findings
 }
 
-func (s stage) expectHealthy(ctx context.Context, args ...string) {
+func (s pluginFixture) expectHealthy(ctx context.Context, args ...string) {
 	GinkgoHelper()
 	s.diagnose(ctx, nil, args...)
 }
@@ -110,8 +110,8 @@ func wordsOf(ctx context.Context, line string) []string {
 	return strings.Split(strings.TrimSuffix(got.Stdout, "\x00"), "\x00")
 }
 
-// paste runs printed kubectl commands as they are.
-func paste(ctx context.Context, commands ...string) {
+// runPrinted runs printed kubectl commands as they are.
+func runPrinted(ctx context.Context, commands ...string) {
 	GinkgoHelper()
 	for _, command := range commands {
 		if args := wordsOf(ctx, command); args[0] == "fromzero" {
@@ -124,7 +124,7 @@ func paste(ctx context.Context, commands ...string) {
 }
 
 // startHost enrols a GPU host with a bootstrap kubeconfig, and names it after the namespace.
-func (s stage) startHost(ctx context.Context, file []byte, labels map[string]string) *simhost.Host {
+func (s pluginFixture) startHost(ctx context.Context, file []byte, labels map[string]string) *simhost.Host {
 	GinkgoHelper()
 	host := suite.NewHost(simhost.Options{
 		Name: s.Namespace + "-a", CPUs: 20, Memory: "60Gi", GPUs: 1, Labels: labels, HeartbeatInterval: time.Second,
@@ -135,7 +135,7 @@ func (s stage) startHost(ctx context.Context, file []byte, labels map[string]str
 }
 
 // withPool applies examples/gpu-pool.yaml over one host, and waits for the group to have its capacity.
-func (s stage) withPool(ctx context.Context) *simhost.Host {
+func (s pluginFixture) withPool(ctx context.Context) *simhost.Host {
 	GinkgoHelper()
 	host := s.startHost(ctx, suite.Must(s.Enrolment(ctx)), map[string]string{"purpose": "gpu"})
 	s.kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml"))
@@ -143,15 +143,15 @@ func (s stage) withPool(ctx context.Context) *simhost.Host {
 	return host
 }
 
-// autoscalerSays writes the status that the autoscaler would, for specs that plant what it would not survive.
-func (s stage) autoscalerSays(ctx context.Context, ago time.Duration, replacements ...string) {
+// writeAutoscalerStatus writes the status that the autoscaler would, for specs that plant what it would not survive.
+func (s pluginFixture) writeAutoscalerStatus(ctx context.Context, ago time.Duration, replacements ...string) {
 	GinkgoHelper()
 	replacements = append(replacements, "$NAMESPACE", s.Namespace, "$TIME", time.Now().Add(-ago).UTC().String())
 	status := strings.NewReplacer(replacements...).Replace(string(suite.Must(os.ReadFile("testdata/autoscaler-status.yaml"))))
 	Expect(s.Workload.Submit(ctx, metav1.NamespaceSystem, status)).To(Succeed())
 }
 
-func (s stage) removeAutoscalerStatus(ctx context.Context) {
+func (s pluginFixture) removeAutoscalerStatus(ctx context.Context) {
 	GinkgoHelper()
 	_, _, err := s.Workload.Kubectl(ctx, "", "delete", "configmap", "cluster-autoscaler-status", "-n", "kube-system", "--ignore-not-found")
 	Expect(err).NotTo(HaveOccurred())

@@ -28,7 +28,7 @@ var (
 	redfish    *bmcsim.Redfish
 )
 
-func TestPower(t *testing.T) { suite.Run(t, "Power", suite.Patience{}) }
+func TestPower(t *testing.T) { suite.Run(t, "Power", suite.Timeouts{}) }
 
 var _ = BeforeSuite(func(ctx context.Context) {
 	management = simpool.StartLab(ctx, "--host-min-on-time=1s", "--host-shutdown-timeout=12s", "--host-wake-timeout=20s", "--host-power-on-interval="+powerOnInterval.String())

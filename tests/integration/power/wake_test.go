@@ -23,8 +23,8 @@ const (
 	inUse = infrav1.HostInUse
 )
 
-// round takes hosts that are about to sleep through a claim each, and back.
-func round(ctx context.Context, hosts ...*simhost.Host) {
+// wakeForClaims takes hosts that are about to sleep through a claim each, and back.
+func wakeForClaims(ctx context.Context, hosts ...*simhost.Host) {
 	GinkgoHelper()
 	await := func(state infrav1.HostState) {
 		GinkgoHelper()
@@ -47,7 +47,7 @@ func round(ctx context.Context, hosts ...*simhost.Host) {
 
 var _ = It("Redfish hosts go off, count as free, are woken in turn for their claims, and go off again", func(ctx context.Context) {
 	all := servers(ctx, 2, simpool.GPUHost())
-	round(ctx, all[0].Host, all[1].Host)
+	wakeForClaims(ctx, all[0].Host, all[1].Host)
 	var woken []time.Time
 	for _, server := range all {
 		Expect(server.Commands()).To(HaveExactElements("GracefulShutdown", "On", "GracefulShutdown"))
@@ -74,7 +74,7 @@ var _ = It("ipmi_sim switches a host through the round, and a wrong password is 
 	ipmi := suite.Must(bmcsim.StartIPMI(ctx, GinkgoT().TempDir(), host))
 	DeferCleanup(ipmi.Stop)
 	Expect(s.SetPower(ctx, host.Name, ipmi.Address)).To(Succeed())
-	round(ctx, host)
+	wakeForClaims(ctx, host)
 
 	kubectl(ctx, "patch", "secret", bmcsim.SecretName, "-p", `{"stringData": {"password": "wrong"}}`)
 	Eventually(ctx, s.Host).WithArguments(host.Name).Should(And(beUncontrollable(infrav1.CredentialsRefusedReason, ""), HaveField("Status.State", infrav1.HostUnreachable)))
@@ -99,7 +99,7 @@ var _ = It("Hosts with no BMC shut themselves down, and wake on a magic packet f
 	relay := start(simhost.Options{}, true, "wol://")
 	Expect(plugin(ctx, "host", "power", "on", relay.Name)).To(HaveSuffix("is on\n"))
 
-	round(ctx, direct, relayed)
+	wakeForClaims(ctx, direct, relayed)
 	Expect(s.Host(ctx, unset.Name)).To(And(beUncontrollable(infrav1.CannotWakeReason, "ethtool"), HaveField("Status.State", ready)))
 	Expect([]bool{unset.On(), relay.On()}).To(HaveEach(true))
 })
@@ -128,7 +128,7 @@ var _ = It("A claim during a shutdown waits for a new boot, although the manager
 	allowPowerOff(ctx, 0)
 	Eventually(host.Commands).ShouldNot(BeEmpty())
 	Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-	Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.Wait(infrav1.WaitingForNodeReason, "to be switched on")))
+	Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.BeWaiting(infrav1.WaitingForNodeReason, "to be switched on")))
 	management.Manager.Kill()
 	Expect(management.StartManager(ctx)).To(Succeed())
 

@@ -28,7 +28,7 @@ var (
 	h100 = map[string]string{"model": "h100"}
 )
 
-func TestYear(t *testing.T) { suite.Run(t, "A year", suite.Patience{}) }
+func TestYear(t *testing.T) { suite.Run(t, "A year", suite.Timeouts{}) }
 
 var _ = BeforeSuite(func(ctx context.Context) { management = simpool.StartLab(ctx, "--host-min-on-time=1s") })
 

@@ -57,7 +57,7 @@ func shareUnderQuota(ctx context.Context) {
 
 	Expect(teamA.Scale(ctx, "h100", 8)).To(Succeed())
 	Eventually(ctx, inUseBy).WithArguments(teamA).Should(HaveLen(6))
-	Eventually(ctx, teamA.ByoMachines).Should(ContainElement(fixture.Wait(infrav1.HostsUnavailableReason, "2 beyond this namespace's max in quota h100")))
+	Eventually(ctx, teamA.ByoMachines).Should(ContainElement(fixture.BeWaiting(infrav1.HostsUnavailableReason, "2 beyond this namespace's max in quota h100")))
 	Expect(plugin(ctx, "operator", teamA, "doctor")).To(And(ContainSubstring("kubectl describe byohostquota/h100"), Not(ContainSubstring("fromzero enrol"))))
 	Expect(teamA.Scale(ctx, "h100", 6)).To(Succeed())
 	Eventually(ctx, teamA.Machines).Should(HaveLen(6))
@@ -132,11 +132,11 @@ func rollOut(ctx context.Context) {
 	}).To(HaveEach(Succeed()))
 	suite.AwaitState(ctx, fleet, sleeper, infrav1.HostPoweredOff)
 
-	depot := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path[1:]) }))
-	DeferCleanup(depot.Close)
+	downloads := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path[1:]) }))
+	DeferCleanup(downloads.Close)
 	upgrade := func(served, promised string) string {
 		return asOperator(ctx, "host", "upgrade", "-l", "model", "--parallel=10", "--rollback-after=10s",
-			"--url", depot.URL+"/"+served, "--sha256", fmt.Sprintf("%x", sha256.Sum256([]byte(promised))))
+			"--url", downloads.URL+"/"+served, "--sha256", fmt.Sprintf("%x", sha256.Sum256([]byte(promised))))
 	}
 	running := func(program string) (names []string) {
 		for name, host := range hosts {

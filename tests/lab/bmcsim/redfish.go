@@ -21,7 +21,7 @@ type Fault int
 
 // The faults.
 const (
-	Sound Fault = iota
+	NoFault Fault = iota
 	// Hangs answers nothing.
 	Hangs
 	// Lies gives the opposite of the machine's power state.

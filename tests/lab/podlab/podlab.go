@@ -47,17 +47,17 @@ func StartOn(ctx context.Context, network *testhost.Network) (*Lab, error) {
 		return nil, errors.Join(err, node.Stop())
 	}
 	l := &Lab{Network: network, Node: node}
-	if err := l.furnish(ctx, cluster); err != nil {
+	if err := l.setUp(ctx, cluster); err != nil {
 		return nil, errors.Join(err, node.Stop(), cluster.Stop())
 	}
 	return l, nil
 }
 
-func (l *Lab) furnish(ctx context.Context, cluster *lab.Cluster) (err error) {
+func (l *Lab) setUp(ctx context.Context, cluster *lab.Cluster) (err error) {
 	if l.Checkout, err = tools.Checkout(ctx); err != nil {
 		return err
 	}
-	if l.Lab, err = lab.Around(ctx, cluster); err != nil {
+	if l.Lab, err = lab.FromCluster(ctx, cluster); err != nil {
 		return err
 	}
 	if err := errors.Join(l.Node.StartNode(ctx, l.Kubeconfig, l.CA), l.PublishEndpoints(ctx), l.StartCertManager(ctx)); err != nil {

@@ -54,7 +54,7 @@ type Host struct {
 
 // Boot makes a new host and waits for it to finish starting. It runs until Stop.
 func (n *Network) Boot(ctx context.Context, opts Options) (*Host, error) {
-	port, err := n.plug(ctx)
+	port, err := n.addPort(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -68,8 +68,8 @@ func requireIsolation() error {
 	return nil
 }
 
-// plug gives a new host its place on the bridge.
-func (n *Network) plug(ctx context.Context) (port, error) {
+// addPort gives a new host its place on the bridge.
+func (n *Network) addPort(ctx context.Context) (port, error) {
 	const first, last = 11, 254
 	number := first + n.ports.Add(1) - 1
 	if number > last {

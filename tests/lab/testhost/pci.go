@@ -27,8 +27,8 @@ var (
 // MI300X is an accelerator of AMD's.
 var MI300X = PCIDevice{Vendor: 0x1002, Device: 0x74a1, Class: 0x120000}
 
-// plant fills the folder that a host sees as /sys/bus/pci. As in sysfs, devices/ holds only links.
-func plant(bus string, devices []PCIDevice) error {
+// writePCIDevices fills the folder that a host sees as /sys/bus/pci. As in sysfs, devices/ holds only links.
+func writePCIDevices(bus string, devices []PCIDevice) error {
 	errs := []error{os.MkdirAll(filepath.Join(bus, "devices"), 0o755)}
 	for i, device := range devices {
 		address := fmt.Sprintf("0000:%02x:00.0", i+1)

@@ -28,7 +28,7 @@ var bootScript string
 type quick struct{}
 
 func (quick) prepare(_ context.Context, h *Host, opts Options) error {
-	return plant(h.path("pci"), opts.PCIDevices)
+	return writePCIDevices(h.path("pci"), opts.PCIDevices)
 }
 
 func (quick) start(ctx context.Context, h *Host) (*process.Process, error) {

@@ -36,15 +36,15 @@ func main() {
 	for range time.Tick(pollInterval) {
 		if socket, err := os.Stat(pluginapi.KubeletSocket); err == nil {
 			log.Printf("found a new kubelet; offering %d of %s in %s", *count, *name, *delay)
-			if err := attend(socket, *delay, serve); err != nil {
+			if err := serveKubelet(socket, *delay, serve); err != nil {
 				log.Print(err)
 			}
 		}
 	}
 }
 
-// attend serves one kubelet for as long as its socket is there.
-func attend(socket os.FileInfo, delay time.Duration, serve func(context.Context) error) error {
+// serveKubelet serves one kubelet for as long as its socket is there.
+func serveKubelet(socket os.FileInfo, delay time.Duration, serve func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	go wait.UntilWithContext(ctx, func(context.Context) {
