@@ -54,7 +54,8 @@ func (c command) help(ctx context.Context) (help, error) {
 	return h, nil
 }
 
-// accepts reports whether the command knows a flag. One that needs a value takes the first --help as that.
+// accepts reports whether the command knows a flag. It passes --help twice, since a flag that needs a value
+// consumes the first.
 func (c command) accepts(ctx context.Context, flag string) bool {
 	output, _ := c.run(ctx, flag, "--help", "--help")
 	return !unknownFlag.MatchString(output)

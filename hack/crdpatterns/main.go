@@ -17,10 +17,10 @@ import (
 type schema = apiextensionsv1.JSONSchemaProps
 
 const (
-	// The stock pattern takes any number as an exponent. Go's type refuses a fraction there, and computes for
-	// hours with a large one.
+	// controller-gen's pattern takes any number as an exponent. resource.Quantity cannot parse a fractional one, and
+	// takes hours to parse a large one.
 	quantity = `^[+-]?([0-9]{1,32}([.][0-9]{0,32})?|[.][0-9]{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$`
-	// The format date-time takes lower-case letters, any separator before a fraction, and any offset. Go's type
+	// The format date-time takes lower-case letters, any separator before a fraction, and any offset. metav1.Time
 	// takes none of them. The years leave room to convert to UTC.
 	dateTime = `^[0-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`
 

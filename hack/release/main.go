@@ -78,7 +78,7 @@ func pushCommand() *cobra.Command {
 	}
 }
 
-// output runs a command, whose complaints go straight to the user.
+// output runs a command and returns its stdout. Its stderr is passed through.
 func output(ctx context.Context, env []string, program string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr

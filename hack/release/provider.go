@@ -31,7 +31,7 @@ func (r *release) writeProvider(ctx context.Context) error {
 	return os.WriteFile(filepath.Join(folder, "infrastructure-components.yaml"), components, 0o644)
 }
 
-// checkSeries refuses a version that clusterctl would.
+// checkSeries refuses a version whose series is not in metadata.yaml, since clusterctl would not install it.
 func (r *release) checkSeries() error {
 	const file = "templates/metadata.yaml"
 	semantic, err := version.ParseSemantic(r.version)

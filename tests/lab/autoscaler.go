@@ -54,7 +54,7 @@ func (l *Lab) StartAutoscaler(ctx context.Context, opts AutoscalerOptions) (*Aut
 	return l.RunAutoscaler(ctx, workloadKubeconfig, AutoscalerAccount, opts.Args...)
 }
 
-// RunAutoscaler is StartAutoscaler for a caller that has seen to its rights in both clusters.
+// RunAutoscaler is StartAutoscaler for a caller that has set up the autoscaler's RBAC in both clusters.
 func (l *Lab) RunAutoscaler(ctx context.Context, workloadKubeconfig string, account client.ObjectKey, more ...string) (*Autoscaler, error) {
 	managementKubeconfig, err := l.serviceAccountKubeconfig(ctx, account)
 	if err != nil {

@@ -92,7 +92,7 @@ func (l *Lab) startProvider(ctx context.Context, p *provider) error {
 		"--kubeconfig="+kubeconfig,
 		"--namespace="+watched,
 		"--feature-gates="+strings.Join(gates, ","),
-		// Cluster API takes no address for its webhooks: of all the lab's ports, only these are not loopback's alone.
+		// Cluster API has no flag for its webhooks' bind address, so this port is open on every interface.
 		fmt.Sprint("--webhook-port=", p.webhooks.Port()),
 		"--webhook-cert-dir="+filepath.Dir(serving.certFile),
 		"--health-addr="+health.String(),

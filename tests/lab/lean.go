@@ -7,7 +7,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
-// Lean takes from the CRDs what costs the API server much and few specs need. Validation stays as it is.
+// Lean trims the CRDs to save the API server's CPU and memory. Validation stays as it is.
 //   - Descriptions go.
 //   - Versions that are not stored go. Each has a watch cache, which has every write converted.
 //   - The status of Cluster API's kinds is owned whole, and not field by field. It has one writer, and

@@ -74,7 +74,7 @@ func (c *Cluster) createOrReplace(ctx context.Context, object client.Object) err
 	})
 }
 
-// Submit applies manifests on the server's side, as an administrator, at a fraction of the cost of running
+// Submit does a server-side apply of manifests, as an administrator. It is much cheaper than running
 // kubectl. The namespace is for the objects that name none.
 func (c *Cluster) Submit(ctx context.Context, namespace, manifests string) error {
 	documents, err := jsonDocuments(manifests)

@@ -19,7 +19,7 @@ scrape_configs:
 - {job_name: fromzero, static_configs: [{targets: [%q]}]}
 `
 
-// HasPrometheus reports whether PROMETHEUS names one.
+// HasPrometheus reports whether PROMETHEUS names a binary for StartPrometheus.
 func HasPrometheus() bool { return tools.Prometheus.Overridden() }
 
 // StartPrometheus scrapes the manager as it runs now, and evaluates the chart's alerts, until the lab stops.

@@ -11,7 +11,7 @@ import (
 var raceReport = regexp.MustCompile(`(?s)WARNING: DATA RACE\n.*?(?:\n={18}\n|$)`)
 
 // DataRaces returns an error that quotes each report of the race detector in a program's output.
-// A program that is killed has no exit status to tell of them.
+// The lab kills its programs, so their exit status cannot report a race.
 func DataRaces(program string, output []byte) error {
 	var races []error
 	for _, report := range raceReport.FindAll(output, -1) {

@@ -30,12 +30,12 @@ type fault struct {
 }
 
 var (
-	// These stop all work for a while. One goroutine has them all, since it owns the replicas.
+	// outages stop all work for a while. One goroutine injects them all, since a Replica is not safe for concurrent use.
 	outages = []fault{
 		{"the leader is killed", killLeader},
 		{"the API server restarts", func(ctx context.Context, _ *fleet, _ random) { Expect(management.RestartAPIServer(ctx)).To(Succeed()) }},
 	}
-	// It outlasts an election, and so is for long runs only.
+	// frozenLeader has to wait for a new election, so only long runs have it.
 	frozenLeader = fault{"the leader is frozen until another leads", freezeLeader}
 
 	localFaults = []fault{
@@ -144,8 +144,8 @@ func cutOff(ctx context.Context, _ *fleet, h *host, rng random) {
 	h.link.restore()
 }
 
-// deleteHost does as the policy's refusal says, without waiting for the host to be clean. The host then
-// enrols again with whatever is on its disk.
+// deleteHost deletes a ByoHost. If that is refused for a claim, it cordons the host and deletes its Machine first,
+// but does not wait for the clean-up. The host then enrols again with whatever is on its disk.
 func deleteHost(ctx context.Context, f *fleet, h *host, _ random) {
 	Eventually(func() error {
 		stored, err := f.Host(ctx, h.Name)

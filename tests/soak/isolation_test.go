@@ -7,7 +7,8 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 )
 
-// crossNamespace is the watcher's rule on all that another namespace could bring about, whoever did.
+// crossNamespace is the rule against any effect that the neighbour's writes could have on the fleet. The watcher
+// cannot tell who caused one, so it reports them all.
 const crossNamespace = "the fleet is disturbed"
 
 func (w *watcher) checkOwnClaim(host *infrav1.ByoHost, held *infrav1.HostClaim) {
@@ -30,7 +31,8 @@ func (w *watcher) checkOwnHost(name string, byoMachine *infrav1.ByoMachine) {
 	}
 }
 
-// checkNodeDeletion allows for the Machine of a host that was deleted and has enrolled again: Cluster API deletes by name.
+// checkNodeDeletion reports the deletion of a Node that is in use. It excuses a host that was deleted and has enrolled
+// again while its old Machine still exists, since Cluster API deletes that Machine's Node by name.
 func (w *watcher) checkNodeDeletion(name string) {
 	host := w.hosts[name]
 	if host != nil && host.Spec.Claim != nil && host.Spec.Claim.Joined && !host.Releasing() && !w.machines.Has(w.machineAtDeletion[name]) {

@@ -66,7 +66,8 @@ func (n *neighbour) write(ctx context.Context, rng random) {
 	}
 }
 
-// writeHost replaces its host of the target's name with one that is small, preferred, and claimed in any way.
+// writeHost recreates, in the neighbour's namespace, a ByoHost with the target's name. It has a high priority and one
+// CPU, so that any use of it by the fleet would show, and a random form of claim.
 func (n *neighbour) writeHost(ctx context.Context, rng random, target *infrav1.ByoHost, claim infrav1.HostClaim) error {
 	host := &infrav1.ByoHost{ObjectMeta: n.Meta(target.Name)}
 	if err := n.client.Delete(ctx, host); client.IgnoreNotFound(err) != nil {

@@ -12,8 +12,8 @@ import (
 
 const overQuota = "a claim breaks a quota"
 
-// limitByQuota keeps one host of each pool from the fleet: in a by a max, and in b by another team's reservation. Neither
-// quota lists the neighbour, which nothing else keeps from shared hosts.
+// limitByQuota keeps one host of each pool from the fleet: in pool a by a max, and in pool b by another team's
+// reservation. The quotas do not list the neighbour's namespace, and only that keeps it from claiming the shared hosts.
 func (f *fleet) limitByQuota(ctx context.Context) {
 	for _, quota := range []*infrav1.ByoHostQuota{
 		fixture.Quota("a", map[string]string{poolLabel: "a"}, infrav1.NamespaceQuota{Name: f.Namespace, Max: new(int32(*poolSize - 1))}),
@@ -24,7 +24,7 @@ func (f *fleet) limitByQuota(ctx context.Context) {
 	}
 }
 
-// checkQuota is for each new claim. One that ends at once takes nothing.
+// checkQuota checks a new claim. A claim that is already being released does not count against a quota.
 func (w *watcher) checkQuota(claimed *infrav1.ByoHost) {
 	held := 0
 	for _, host := range w.hosts {

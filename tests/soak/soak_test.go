@@ -24,7 +24,7 @@ import (
 // stall is how long the run may go without a cycle.
 const stall = 5 * time.Minute
 
-// Each spec leaves the lab worse than it found it.
+// The order matters: the second spec turns off leader election and weakens the ByoHost CRD for good.
 var _ = Describe("Claims", Ordered, func() {
 	It("stay sound through random faults and a careless neighbour, and leave nothing behind", func(ctx context.Context) {
 		reviveManagers(ctx)

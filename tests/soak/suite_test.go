@@ -19,7 +19,8 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
-// A pace suits the length of a run. A short one is there to meet each fault, and a long one to make claims.
+// A pace is how often faults are injected. A short run injects each once, in quick succession. A long run repeats
+// them with wide gaps, so that most of its time goes to claims.
 type pace struct {
 	// repeats is false if each fault is injected only once.
 	repeats                            bool
@@ -52,7 +53,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	klog.SetLogger(logr.Discard()) // The agents' clients would report each fault at length.
 	management = suite.StartLab(ctx, lab.Options{
 		ClusterOptions: lab.ClusterOptions{Dir: *labDir, APIServerArgs: []string{"--etcd-compaction-interval=1m", "--event-ttl=2m"}},
-		// In a long run, the limit merges writes that would take most of the API server's time.
+		// In a long run, Cluster API's rate limit merges writes that would otherwise take most of the API server's time.
 		FeatureGates: []string{fmt.Sprint("ReconcilerRateLimiting=", currentPace().repeats)},
 		Lean:         &lab.Lean{},
 		ManagerArgs: []string{

@@ -25,7 +25,7 @@ const (
 	unclean     = "an unclean host is claimed"
 )
 
-// A watcher judges every write, as etcd orders them. A watch through the API server would not order one
+// A watcher checks every write, in etcd's order. A watch through the API server would not order one
 // kind against another, and would skip what happened while that server was down.
 type watcher struct {
 	fleet *fleet
@@ -38,7 +38,7 @@ type watcher struct {
 	// providerIDs are by ByoMachine.
 	providerIDs     map[string]string
 	machines, nodes sets.Set[string]
-	// lastClaims are by host. One that is deleted loses its entry, with its ByoHost.
+	// lastClaims holds each host's most recently ended claim, until its ByoHost is deleted.
 	lastClaims map[string]*infrav1.HostClaim
 	claimIDs   sets.Set[string]
 	// liveByoMachines exist and are not deleted.
@@ -47,7 +47,7 @@ type watcher struct {
 	machineAtDeletion map[string]string
 }
 
-// watch must start while the fleet has no Machine.
+// watch starts a watcher. Call it before the fleet has any Machine, since it sees only later writes.
 func watch(f *fleet) *watcher {
 	GinkgoHelper()
 	w := &watcher{

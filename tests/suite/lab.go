@@ -51,7 +51,7 @@ func RestartManager(ctx context.Context, l *lab.Lab, flags ...string) {
 	})
 }
 
-// NewFixture makes a fixture that leaves no Machine at work, no Node and no workload for the next.
+// NewFixture makes a fixture, and tears it down when the spec ends so that it cannot affect the next.
 func NewFixture(ctx context.Context, l *lab.Lab, options fixture.Options) *fixture.Fixture {
 	GinkgoHelper()
 	s := Must(fixture.New(ctx, l, options))

@@ -19,8 +19,8 @@ import (
 
 const kubeletEnabled = "/etc/systemd/system/multi-user.target.wants/kubelet.service"
 
-// killer spins, since steps are milliseconds apart. For each test it waits for a running agent, kills
-// it as soon as the test holds, and prints the phase that the journal was left in.
+// killer takes shell conditions as arguments. For each it waits for a running agent, kills it as soon as the
+// condition holds, and prints the phase that the journal was left in. It busy-waits, since steps are milliseconds apart.
 const killer = `
 for step in "$@"; do
 	until pid=$(systemctl show --property=MainPID --value byoh-hostagent); [ "$pid" != 0 ] && [ "$pid" != "$last" ]; do :; done
@@ -30,7 +30,7 @@ for step in "$@"; do
 	grep -o 'Join[a-z]*"\|Releasing"' ` + journal.File + ` || echo none
 done`
 
-// killAt kills the agent at each of the steps that cause sets off, and returns the journal's phases.
+// killAt calls cause, kills the agent as each step's condition comes true, and returns the journal's phase at each kill.
 func killAt(ctx context.Context, host *testhost.Host, cause func(), steps ...string) []string {
 	GinkgoHelper()
 	phases := make(chan string, 1)

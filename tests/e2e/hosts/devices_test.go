@@ -79,7 +79,7 @@ var _ = Describe("Under the stock autoscaler", Label("autoscaler"), func() {
 		args = append(args, "--node-group-auto-discovery=clusterapi:namespace="+s.Namespace, "--enable-dynamic-resource-allocation")
 		DeferCleanup(suite.Must(management.StartAutoscaler(ctx, lab.AutoscalerOptions{Args: args})).Stop)
 	}
-	// run sees a pod to its host and away again, and fails as soon as any other host is claimed.
+	// run waits for a pod to run on the host, deletes it, and waits for the host's release. It fails if another host is claimed.
 	run := func(ctx context.Context, pod corev1.PodSpec, host *testhost.Host) {
 		GinkgoHelper()
 		hosts := func() []infrav1.ByoHost {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// The release's name sorts after Cluster API's webhooks, which ours must not.
+	// Our webhook must sort before Cluster API's. This name sorts after it, to catch one that is named after the release.
 	releaseName      = "zebra"
 	releaseNamespace = "platform"
 	serviceName      = "byoh-webhook-service." + releaseNamespace + ".svc"

@@ -37,7 +37,7 @@ spec:
       infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: NutanixMachineTemplate, name: workers}
 `
 
-// applyWrongKeys judges the API server's own answer, which only a webhook can have corrected.
+// applyWrongKeys checks the object in the API server's response, so a later correction by a reconciler cannot pass for the webhook's.
 func applyWrongKeys() error {
 	group := &clusterv1.MachineDeployment{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "workers-" + rand.String(8)}}
 	manifest := client.RawPatch(types.ApplyPatchType, fmt.Appendf(nil, wrongKeys, group.Name))

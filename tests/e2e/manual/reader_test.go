@@ -32,7 +32,7 @@ type reader struct {
 
 	dist    string
 	environ []string
-	// own are the reader's values for those that a page gives as examples, in pairs.
+	// own are old and new strings for strings.NewReplacer, which put the reader's values in place of a page's examples.
 	own []string
 }
 
@@ -71,7 +71,7 @@ func (r *reader) run(ctx context.Context, script string) (string, error) {
 }
 
 // follow runs a page. Where that installs the autoscaler, the stock one is started as a process, for the cluster in the
-// reader's my-cluster.kubeconfig and under the account that the page has given its rights.
+// Secret my-cluster-kubeconfig and under the ServiceAccount that the page has set up.
 func (r *reader) follow(ctx context.Context, page, autoscalerNamespace string) {
 	GinkgoHelper()
 	for _, step := range stepsOf(page) {

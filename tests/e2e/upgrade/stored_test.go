@@ -23,7 +23,7 @@ import (
 // fields is a JSON object. Today's Go types would hide a field that they have lost.
 type fields map[string]json.RawMessage
 
-// volatile are the counters, times of observations and messages for people. They must stay, with any value.
+// volatile are the counters, times of observations and messages for people. They must still exist, but may change.
 var volatile = []string{"resourceVersion", "generation", "observedGeneration", "renewTime", "lastTransitionTime", "message"}
 
 // stored returns, by kind and name, the fixture's objects of every kind that Fromzero writes to.

@@ -170,7 +170,7 @@ func createUnchecked(group client.Object) {
 	GinkgoHelper()
 	group.SetLabels(pairs{nodegroup.IgnoreLabel: "true"})
 	Expect(env.Client.Create(ctx, group)).To(Succeed())
-	// The webhook takes this name for the reconciler's, and so leaves the work to it.
+	// The correcting webhook skips writes by the reconciler's field manager, so the group stays as it is.
 	Expect(env.Client.Patch(ctx, group, merge(`{"metadata":{"labels":{"`+nodegroup.IgnoreLabel+`":null}}}`),
 		client.FieldOwner(nodegroup.FieldManager))).To(Succeed())
 }
@@ -258,7 +258,7 @@ func beRefused(parts ...string) OmegaMatcher { return MatchError(says(parts...))
 
 func errorOf[T any](_ T, err error) error { return err }
 
-// whileManagerIsDown starts it again even if the body fails.
+// whileManagerIsDown stops the manager around body, and starts it again even if body fails.
 func whileManagerIsDown(body func()) {
 	GinkgoHelper()
 	env.StopManager()

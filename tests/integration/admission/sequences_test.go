@@ -141,7 +141,7 @@ var _ = It("Groups and topologies end as one apply would leave them, after any a
 		} else {
 			writeAll()
 		}
-		// Whatever is ours has to follow this.
+		// Every annotation that Fromzero derived must follow this change of the templates.
 		for _, template := range templates {
 			patch(template, fmt.Sprintf(`{"spec":{"capacity":{"cpu":"%d","memory":"%dGi"}}}`, 8+8*(round%2), 33+round))
 		}

@@ -24,7 +24,7 @@ func topologyCluster(name string, annotations pairs) *clusterv1.Cluster {
 	return cluster
 }
 
-// applyClass applies that class, with these annotations on its worker.
+// applyClass applies testdata/clusterclass.yaml, with these annotations on its worker.
 func applyClass(annotations pairs) (string, error) {
 	var lines strings.Builder
 	for key, value := range annotations {

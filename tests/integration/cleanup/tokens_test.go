@@ -28,7 +28,7 @@ var _ = DescribeTable("The tokens of a host that never joined are revoked", func
 	}
 	Expect(secrets(ctx)).To(And(ContainSubstring("fromzero-kube-proxy-"+claim.ID), ContainSubstring("under claim "+claim.ID)))
 
-	// The pause has the manager find all of it done at once.
+	// Pause the Cluster, so that the manager sees the following changes together and not one by one.
 	suite.Must(s.Kubectl(ctx, "patch", "cluster", fixture.ClusterName, "--type=merge", `-p={"spec":{"paused":true}}`))
 	Eventually(ctx, s.ByoMachines).Should(ConsistOf(fixture.HaveCondition(infrav1.PausedCondition, "True")))
 	for _, command := range commands(host.Name, claim.ByoMachine) {

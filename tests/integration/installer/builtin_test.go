@@ -86,7 +86,7 @@ var _ = Describe("Our installer", func() {
 	})
 })
 
-// No host acts on these.
+// These specs enrol no host: they check only the API and the reconciler.
 var _ = Describe("A K8sInstallerConfig", func() {
 	var config *infrav1.K8sInstallerConfig
 

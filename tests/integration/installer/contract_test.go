@@ -20,7 +20,7 @@ import (
 
 const acmeRef = "{apiGroup: acme.example.com, kind: AcmeInstallerTemplate, name: acme}"
 
-// scriptsOf returns the scripts that a host is given to run. One that says fail does so.
+// scriptsOf returns the scripts that a host is given to run. A script whose whole text is "fail" fails.
 func scriptsOf(host *simhost.Host) <-chan string {
 	GinkgoHelper()
 	scripts := make(chan string, 32)

@@ -28,7 +28,7 @@ var _ = JustAfterEach(func() { suite.ReportLogs(management, "manager") })
 
 func mergePatch(text string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(text)) }
 
-// stopManager stops the manager until the spec ends, or starts it again.
+// stopManager stops the manager. It is started again when the spec ends, unless the spec has done so.
 func stopManager() {
 	management.StopManager()
 	DeferCleanup(func(ctx context.Context) {

@@ -73,7 +73,7 @@ func (s pluginFixture) kubectl(ctx context.Context, args ...string) string {
 	return suite.Must(s.Kubectl(ctx, args...))
 }
 
-// findings runs the doctor, with no patience unless the arguments give it some.
+// findings runs the doctor, with --patience=0 unless the arguments override it.
 func (s pluginFixture) findings(ctx context.Context, args ...string) []doctor.Finding {
 	GinkgoHelper()
 	got := s.plugin(ctx, append([]string{"doctor", "--output=json", "--patience=0"}, args...)...)
@@ -143,7 +143,7 @@ func (s pluginFixture) withPool(ctx context.Context) *simhost.Host {
 	return host
 }
 
-// writeAutoscalerStatus writes the status that the autoscaler would, for specs that plant what it would not survive.
+// writeAutoscalerStatus writes the autoscaler's status ConfigMap. A real autoscaler would not survive some of the specs' faults.
 func (s pluginFixture) writeAutoscalerStatus(ctx context.Context, ago time.Duration, replacements ...string) {
 	GinkgoHelper()
 	replacements = append(replacements, "$NAMESPACE", s.Namespace, "$TIME", time.Now().Add(-ago).UTC().String())

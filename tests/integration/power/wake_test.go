@@ -23,7 +23,7 @@ const (
 	inUse = infrav1.HostInUse
 )
 
-// wakeForClaims takes hosts that are about to sleep through a claim each, and back.
+// wakeForClaims lets the hosts be switched off, claims each, releases them, and waits until they are off again.
 func wakeForClaims(ctx context.Context, hosts ...*simhost.Host) {
 	GinkgoHelper()
 	await := func(state infrav1.HostState) {

@@ -21,7 +21,7 @@ import (
 	"github.com/fromzero-dev/fromzero/tests/suite"
 )
 
-// HeartbeatTimeout is StartLab's.
+// HeartbeatTimeout is the manager's --host-heartbeat-timeout in StartLab.
 const HeartbeatTimeout = 10 * time.Second
 
 var hostSerial atomic.Int32

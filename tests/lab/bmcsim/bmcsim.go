@@ -8,7 +8,7 @@ import (
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 )
 
-// What every simulated BMC is logged in to with, and the name of the Secret that holds it.
+// The credentials of every simulated BMC, and the name of the Secret that holds them.
 const (
 	Username   = "operator"
 	Password   = "correct-horse"

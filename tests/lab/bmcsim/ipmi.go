@@ -56,7 +56,7 @@ type IPMI struct {
 	control *net.TCPListener
 }
 
-// StartIPMI keeps the simulator's files in an empty folder.
+// StartIPMI starts ipmi_sim for a machine, with its files in dir, which must be empty.
 func StartIPMI(ctx context.Context, dir string, machine Machine) (*IPMI, error) {
 	loopback := net.IPv4(127, 0, 0, 1)
 	socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: loopback})

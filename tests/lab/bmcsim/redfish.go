@@ -102,21 +102,21 @@ func (r *Redfish) Add(machine Machine) *System {
 	return r.systems[id]
 }
 
-// Break holds until it is called again.
+// Break gives the BMC a fault until it is called again. NoFault repairs it.
 func (s *System) Break(fault Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.fault = fault
 }
 
-// Requests are those so far, for the system itself and not its chassis.
+// Requests returns the requests that the system has received, without those for its chassis.
 func (s *System) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
 }
 
-// Commands are the reset types of those.
+// Commands returns the ResetType of each reset request, in order.
 func (s *System) Commands() (commands []string) {
 	for _, request := range s.Requests() {
 		if request.ResetType != "" {

@@ -75,7 +75,7 @@ func (l *Lab) Stop() error {
 func (l *Lab) Environ() []string {
 	pid, _ := l.Node.PID() // The host has booted.
 	return append(os.Environ(), "KUBECONFIG="+l.KubeconfigPath, fmt.Sprint("FROMZERO_TEST_HOST=", pid),
-		// Tilt looks for a Docker engine as it starts. The machine's is none of the lab's business.
+		// Tilt looks for a Docker engine as it starts. Keep it away from the machine's own.
 		"DOCKER_HOST=unix://"+filepath.Join(l.Dir, "no-docker.sock"))
 }
 

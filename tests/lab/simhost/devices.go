@@ -32,7 +32,7 @@ func cardFiles(options Options) map[string]string {
 	return files
 }
 
-// DropCard makes a GPU fall off the bus. As on a real host, its folder stays.
+// DropCard makes a GPU fall off the bus. As on a real host, its sysfs folder stays, and its config reads as all ones.
 func (h *Host) DropCard(gpu int) error {
 	return h.WriteFile(cardFolder(gpu, 0)+"config", "\xff\xff\xff\xff")
 }

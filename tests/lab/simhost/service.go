@@ -23,7 +23,7 @@ func (h *Host) installService() error {
 	return errors.Join(h.WriteFile(service.Program, "the first"), h.WriteFile("/etc/systemd/system/"+service.Unit, ""))
 }
 
-// restartService is called by the agent that it ends, so it cannot wait for that.
+// restartService works in the background: the agent calls it, and would deadlock waiting for its own end.
 func (h *Host) restartService() {
 	go func() {
 		h.StopAgent()
@@ -33,7 +33,7 @@ func (h *Host) restartService() {
 	}()
 }
 
-// startRollback does what the unit's shell command does. That itself runs on the real test hosts.
+// startRollback imitates the rollback unit's shell command. The end-to-end tests run the real one.
 func (h *Host) startRollback() error {
 	unit, err := os.ReadFile(h.Path("/etc/systemd/system/" + service.RollbackUnit))
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 type machine interface {
 	// prepare finishes the disk that provision.sh has filled.
 	prepare(ctx context.Context, h *Host, opts Options) error
-	// start returns the process whose end is the host's.
+	// start boots the host. The host is on for as long as the returned process runs.
 	start(ctx context.Context, h *Host) (*process.Process, error)
 	exec(ctx context.Context, h *Host, stdin io.Reader, command []string) (string, error)
 	// cleanUp removes what that process has left.
@@ -73,7 +73,7 @@ type Chassis struct{ *Host }
 func (c Chassis) SystemUUID() string { return c.uuid }
 
 // SwitchOn returns at once. A boot that fails shows as a host that does not wake.
-func (c Chassis) SwitchOn() { go c.PowerOn(context.Background()) } //nolint:errcheck // As above.
+func (c Chassis) SwitchOn() { go c.PowerOn(context.Background()) } //nolint:errcheck // A BMC does not report a failed boot.
 
 // ShutDown stands for the power button.
 func (c Chassis) ShutDown() {

@@ -25,7 +25,7 @@ const SpareDisk = "/dev/vda"
 //go:embed scripts/disk.sh
 var diskScript string
 
-// guests never keeps a connection, which a power cut would leave hanging.
+// guests is the client for guest agents. It reuses no connection, since a power cut would leave one hanging.
 var guests = &http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: 2 * time.Second, KeepAlive: 2 * time.Second}).DialContext}}
 
 // virtual is a QEMU guest, with a kernel of its own.

@@ -9,7 +9,7 @@ import (
 )
 
 // The running lab holds a lock on this file. Unlike a PID file, a lock cannot
-// go stale and have us signal a stranger: the kernel says who holds it.
+// go stale and have us signal an unrelated process: the kernel says who holds it.
 const lockPath = dir + "/lock"
 
 // acquire takes the lock until the file is closed.
