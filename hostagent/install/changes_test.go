@@ -42,6 +42,12 @@ var _ = Describe("The preflight", func() {
 		Expect(depot.TakeRequests()).To(BeEmpty())
 	})
 
+	It("can be asked before a version is known, and then wants only what every version needs", func(ctx context.Context) {
+		Expect(install.Check(ctx, host)).To(Succeed())
+		host.remove("/usr/bin/iptables")
+		Expect(install.Check(ctx, host)).To(MatchError("the host has no iptables; run apt-get install iptables"))
+	})
+
 	It("names a distribution of another family", func(ctx context.Context) {
 		host.write(files{"/etc/os-release": "ID=alpine\n"})
 		Expect(run(ctx)).To(MatchError(ContainSubstring(`"alpine" is of neither the Debian nor the Red Hat family`)))

@@ -43,7 +43,7 @@ func (h *host) preflight(ctx context.Context, request source.Request) error {
 		problems = append(problems, fmt.Errorf("the architecture %s is neither amd64 nor arm64; %s", platform.Arch, otherwise))
 	}
 	tools := slices.Clone(basicTools)
-	if source.LeansOnHostTools(request.KubernetesVersion) {
+	if request.KubernetesVersion != "" && source.LeansOnHostTools(request.KubernetesVersion) {
 		tools = append(tools, legacyTools...)
 	}
 	swap, err := h.activeSwap()
