@@ -60,7 +60,13 @@ func newEnrolCommand() *cobra.Command {
 		Example:           "  kubectl fromzero enrol --label purpose=gpu",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			spec, err := o.spec()
+			if err != nil {
+				return err
+			}
+			return o.run(cmd, spec)
+		},
 	}
 	o.connection = connect(cmd)
 	flags := cmd.Flags()
@@ -79,14 +85,20 @@ func (c connection) readmitCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: c.completeNames(infrav1.GroupVersion.WithKind("ByoHost")),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			hosts, err := c.hosts(cmd)
-			if err == nil {
-				o.onlyHost, err = hosts.PrepareReadmission(cmd.Context(), args[0])
-			}
+			// The preparation changes the host, so it waits until the flags are known to be good.
+			spec, err := o.spec()
 			if err != nil {
 				return err
 			}
-			return o.run(cmd)
+			hosts, err := c.hosts(cmd)
+			if err != nil {
+				return err
+			}
+			if o.onlyHost, err = hosts.PrepareReadmission(cmd.Context(), args[0]); err != nil {
+				return err
+			}
+			spec.OnlyHost = &infrav1.EnrolledHost{Name: o.onlyHost.Name, EnrolmentID: o.onlyHost.Spec.EnrolmentID}
+			return o.run(cmd, spec)
 		},
 	}
 	o.addFileFlags(cmd)
@@ -103,14 +115,7 @@ func (o *enrolOptions) addFileFlags(cmd *cobra.Command) {
 	o.output.addFlag(cmd)
 }
 
-func (o enrolOptions) run(cmd *cobra.Command) error {
-	if _, err := os.Lstat(o.file); err == nil && !o.overwrite {
-		return fmt.Errorf("%s exists; pass --overwrite, or another --file", o.file)
-	}
-	spec, err := o.spec()
-	if err != nil {
-		return err
-	}
+func (o enrolOptions) run(cmd *cobra.Command, spec infrav1.BootstrapKubeconfigSpec) error {
 	management, namespace, err := o.connection.client()
 	if err != nil {
 		return err
@@ -154,14 +159,15 @@ func (e enrolment) text() string {
 		e.File, e.Expires.UTC().Format(time.RFC3339), e.HostCommand, e.RevokeCommand)
 }
 
+// spec checks the flags, and returns the BootstrapKubeconfig that they ask for.
 func (o enrolOptions) spec() (infrav1.BootstrapKubeconfigSpec, error) {
 	// An empty list, unlike none, keeps a host from labelling itself into another pool.
 	spec := infrav1.BootstrapKubeconfigSpec{
 		HostLabels: o.labels, AllowedLabelKeys: append([]string{}, slices.Compact(slices.Sorted(slices.Values(o.allowedLabels)))...),
 		TokenTTLSeconds: int32(o.ttl / time.Second), ReadmitHosts: o.readmit,
 	}
-	if o.onlyHost != nil {
-		spec.OnlyHost = &infrav1.EnrolledHost{Name: o.onlyHost.Name, EnrolmentID: o.onlyHost.Spec.EnrolmentID}
+	if _, err := os.Lstat(o.file); err == nil && !o.overwrite {
+		return spec, fmt.Errorf("%s exists; pass --overwrite, or another --file", o.file)
 	}
 	faults := metav1validation.ValidateLabels(o.labels, field.NewPath("--label"))
 	for _, key := range o.allowedLabels {

@@ -58,7 +58,7 @@ var _ = It("Redfish hosts go off, count as free, are woken in turn for their cla
 
 	Expect(plugin(ctx, "pools")).To(MatchRegexp(` 2/2 +0/2 `))
 	findings, _ := plugin(ctx, "doctor", "--patience=0")
-	Expect(findings).To(And(Not(BeEmpty()), Not(ContainSubstring("byohost/"))))
+	Expect(findings).To(And(ContainSubstring("Examined"), Not(ContainSubstring("byohost/"))))
 	metrics := func() lab.Metrics { return suite.Must(management.Manager.Metrics(ctx)) }
 	Eventually(func() float64 {
 		return metrics().Sum("fromzero_host_seconds_total", map[string]string{"host_namespace": s.Namespace, "state": string(off)})
@@ -161,6 +161,10 @@ var _ = It("A sleeping host keeps its name, and wakes when its certificate is du
 
 	ended := simpool.NewHost(simhost.Options{Name: host.Name}).StartAgent(suite.Must(s.Enrolment(ctx, "readmitHosts: true")))
 	Eventually(ended).Should(Receive(MatchError(ContainSubstring("switched it off"))))
+
+	refusal, _ := plugin(ctx, "host", "readmit", host.Name, "--ttl=0")
+	Expect(refusal).To(ContainSubstring("--ttl"))
+	Expect(s.Host(ctx, host.Name)).To(HaveField("Spec.PowerState.Phase", infrav1.PoweredOff), "a refused command changes nothing")
 
 	Expect(s.PatchHost(ctx, host.Name, `{"powerState": {"renewAt": "`+time.Now().Add(2*time.Second).Format(time.RFC3339)+`"}}`)).To(Succeed())
 	Eventually(host.Commands).Should(ContainElement("On"))
