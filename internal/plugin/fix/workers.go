@@ -73,10 +73,17 @@ func decodeWorkers(object *manifest.Object) (nodegroup.Object, error) {
 	}
 	if cluster, ok := holder.(*clusterv1.Cluster); ok {
 		// Whatever a variable turns out to be, the topology sets the replicas.
-		for i := range cluster.Spec.Topology.Workers.MachineDeployments {
-			if entry, _ := workerPath(object, nodegroup.Worker{Kind: nodegroup.MachineDeploymentKind, Index: i}); object.Has(entry.Child("replicas")) {
-				cluster.Spec.Topology.Workers.MachineDeployments[i].Replicas = new(int32(0))
+		restore := func(kind string, i int, replicas **int32) {
+			if entry, _ := workerPath(object, nodegroup.Worker{Kind: kind, Index: i}); object.Has(entry.Child("replicas")) {
+				*replicas = new(int32(0))
 			}
+		}
+		workers := &cluster.Spec.Topology.Workers
+		for i := range workers.MachineDeployments {
+			restore(nodegroup.MachineDeploymentKind, i, &workers.MachineDeployments[i].Replicas)
+		}
+		for i := range workers.MachinePools {
+			restore(nodegroup.MachinePoolKind, i, &workers.MachinePools[i].Replicas)
 		}
 	}
 	return holder, nil

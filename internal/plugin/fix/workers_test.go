@@ -5,6 +5,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 )
 
 var _ = Describe("Workers", func() {
@@ -59,6 +61,13 @@ spec:
 	It("are refused replicas beside bounds, though both are variables", func() {
 		Expect(refusals(edit(cluster, ": 3", ": '${MAX}'", "class: worker", "class: worker\n        replicas: ${COUNT}"))).To(
 			HaveExactElements(ContainSubstring("leave replicas out")))
+	})
+
+	It("are warned of replicas beside a MachinePool's bounds, be they a number or a variable", func() {
+		for _, replicas := range []string{"2", "${COUNT}"} {
+			pool := edit(cluster, "machineDeployments", "machinePools", "class: worker", "class: worker\n        replicas: "+replicas)
+			Expect(notesOn(pool, nodegroup.Warning)).To(ContainElement(ContainSubstring("leave replicas out")), replicas)
+		}
 	})
 
 	It("are not looked for in another project's Cluster", func() {
