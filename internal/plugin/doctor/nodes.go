@@ -35,14 +35,17 @@ func checkNodes(e checker) []Finding {
 
 // checkAcceleratorLabels looks at every Node, since one that is in no group can stop the autoscaler for all groups.
 func (e checker) checkAcceleratorLabels(cluster *survey.Cluster) []Finding {
+	scaled := map[string]bool{}
+	for _, m := range e.Machines {
+		if m.Cluster == cluster && m.Group != nil && m.Group.Autoscaled() {
+			scaled[m.Status.NodeRef.Name] = true
+		}
+	}
 	var findings []Finding
 	for i := range cluster.Nodes {
 		node := &cluster.Nodes[i]
-		scaled := slices.ContainsFunc(e.Machines, func(m *survey.Machine) bool {
-			return m.Cluster == cluster && m.Status.NodeRef.Name == node.Name && m.Group != nil && m.Group.Autoscaled()
-		})
 		// Asked about one group, the survey does not know whose the other Nodes are.
-		if _, labelled := node.Labels[infrav1.AcceleratorLabel]; !labelled || scaled || e.Group != "" ||
+		if _, labelled := node.Labels[infrav1.AcceleratorLabel]; !labelled || scaled[node.Name] || e.Group != "" ||
 			accelerator.Recognised(node.Status.Allocatable, node.Status.NodeInfo.KubeletVersion) != nil {
 			continue
 		}

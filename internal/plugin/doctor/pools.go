@@ -1,86 +1,103 @@
 package doctor
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/capacity"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/placement"
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
+	"github.com/fromzero-dev/fromzero/internal/pools"
 )
 
-// Pool sums a group up.
-type Pool struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Cluster   string `json:"cluster"`
-	// Bounds is nil for a group that is not autoscaled, or whose bounds are not valid.
-	Bounds        *nodegroup.Bounds `json:"bounds,omitempty"`
-	InvalidBounds bool              `json:"invalidBounds,omitempty"`
-	Replicas      int32             `json:"replicas"`
-	// Node is the size that is advertised to the autoscaler.
-	Node corev1.ResourceList `json:"node"`
-	// Origins say where each of those figures came from.
-	Origins Origins `json:"origins,omitempty"`
-	// Hosts is nil for a group that is not on hosts.
-	Hosts *infrav1.HostCounts `json:"hosts,omitempty"`
+// checkPools finds a group that can have no host at all. A pool that is all in use is no fault until
+// something waits for it.
+func checkPools(e checker) []Finding {
+	var findings []Finding
+	for _, group := range e.Groups {
+		if group.Pool == nil {
+			continue
+		}
+		if outdated := group.Pool.NeedingKubelet(group.Requirements()); len(outdated) > 0 {
+			findings = append(findings, e.group(group).finding(Warning, string(nodegroup.KubeletNotUpgraded),
+				nodegroup.KubeletAdvice(outdated, group.Template.Spec.Version), e.upgradeNext(outdated)...))
+		}
+		if !group.Autoscaled() {
+			continue
+		}
+		hosts := fitting(group)
+		serves := func(host *infrav1.ByoHost) bool { return placement.Free(host) || pools.Claimed(host) }
+		switch it := e.group(group); {
+		case group.Pool.Fault != nil:
+			template := e.management().object(infrav1.ByoMachineTemplateKind, group.Sources.Byo)
+			findings = append(findings, template.problem("BadHostSelector", group.Pool.Fault.Error(), template.kubectl("edit")))
+		case len(hosts) == 0:
+			findings = append(findings, it.problem("EmptyPool", e.whyNoHost(group), e.findHostFor(group)...))
+		case !slices.ContainsFunc(hosts, serves):
+			commands := e.findHostFor(group)
+			if i := slices.IndexFunc(hosts, func(host *infrav1.ByoHost) bool { return host.Spec.Cordoned }); i >= 0 {
+				commands = []string{e.host(hosts[i]).plugin("host", "uncordon", hosts[i].Name)}
+			}
+			findings = append(findings, it.problem("NoFreeHost", e.whyNoHost(group), commands...))
+		}
+	}
+	return findings
 }
 
-// Origins has an item for each of a node's resources.
-type Origins map[corev1.ResourceName]nodegroup.Origin
-
-func originsOf(group *survey.Group) Origins {
-	origins, description := Origins{}, nodegroup.Describe(group.Group, group.Sources)
-	for name := range group.Node().Resources {
-		origins[name] = description.OriginOf(name)
+// whyNoHost is what a Machine of the group would be told.
+func (e checker) whyNoHost(group *survey.Group) string {
+	demand, err := placement.NewDemand(group.Sources.Byo.Spec.Template.Spec, group.Requirements())
+	if err != nil {
+		return err.Error()
 	}
-	return origins
+	return e.hosts.Refusal(group.Namespace, demand.For(group.Template.Spec))
 }
 
-// String gives the most common origin, and then the figures that have another, as in "nodes (memory: annotation)".
-func (o Origins) String() string {
-	names, counts := slices.Sorted(maps.Keys(o)), map[nodegroup.Origin]int{}
-	var usual nodegroup.Origin
-	for _, name := range names {
-		if counts[o[name]]++; counts[o[name]] > counts[usual] {
-			usual = o[name]
-		}
-	}
-	var others []string
-	for _, name := range names {
-		if o[name] != usual {
-			others = append(others, string(name)+": "+string(o[name]))
-		}
-	}
-	if len(others) == 0 {
-		return string(usual)
-	}
-	return string(usual) + " (" + strings.Join(others, ", ") + ")"
+// findHostFor returns the commands that give a group one more host.
+func (e checker) findHostFor(group *survey.Group) []string {
+	return e.findHost(e.group(group), *group.Pool, group.Requirements(), group.Sources.Byo.Spec.Template.Spec.Selector)
 }
 
-// Pools sums up each group of a survey.
-func Pools(s *survey.Survey) []Pool {
-	pools := make([]Pool, 0, len(s.Groups))
-	for _, group := range s.Groups {
-		bounds, valid := nodegroup.ParseBounds(group.Annotations)
-		pool := Pool{
-			Kind: group.Kind, Namespace: group.Namespace, Name: group.Name, Cluster: group.Cluster().Name,
-			InvalidBounds: !valid, Replicas: group.Size(), Node: group.Node().Resources, Origins: originsOf(group),
+func checkQuotas(e checker) (findings []Finding) {
+	for i := range e.Quotas {
+		if ready := e.Quotas[i].Status.Conditions.Get(infrav1.ReadyCondition); ready.Status == metav1.ConditionFalse {
+			it := e.management().object("ByoHostQuota", &e.Quotas[i])
+			findings = append(findings, it.finding(Warning, "QuotaUnsound", ready.Message, it.kubectl("edit")))
 		}
-		if group.Autoscaled() {
-			pool.Bounds = &bounds
-		}
-		if group.Pool != nil {
-			pool.Hosts = new(group.Pool.Count(group.Requirements()))
-		} else if template := group.Sources.Byo; template != nil {
-			// A tenant cannot list the shared hosts. The manager has counted them, but where its figures came from is not known.
-			pool.Hosts, pool.Origins = template.Status.Hosts, nil
-		}
-		pools = append(pools, pool)
 	}
-	return pools
+	return findings
+}
+
+// findHost advises enrolling a host only if no free one is withheld by a quota, or just needs a new kubelet.
+func (e checker) findHost(it subject, pool pools.Pool, required capacity.Node, selector *metav1.LabelSelector) []string {
+	if quota := pool.Count(required).Quota; quota != "" {
+		return []string{e.management().named("ByoHostQuota", "", quota).kubectl("describe")}
+	}
+	if outdated := pool.NeedingKubelet(required); slices.ContainsFunc(outdated, placement.Free) {
+		return e.upgradeNext(outdated)
+	}
+	return []string{enrol(it, selector)}
+}
+
+// upgradeNext starts with a free host, which costs no Node.
+func (e checker) upgradeNext(outdated []*infrav1.ByoHost) []string {
+	host := outdated[max(slices.IndexFunc(outdated, placement.Free), 0)]
+	it := e.host(host)
+	return []string{it.plugin("host", "drain", host.Name), onHost(host.Name, "INSTALL-THE-NEW-KUBELET"), it.plugin("host", "uncordon", host.Name)}
+}
+
+// fitting returns the hosts that the group's Machines could be given, were they free.
+func fitting(group *survey.Group) []*infrav1.ByoHost {
+	if group.Pool == nil {
+		return nil
+	}
+	return group.Pool.Fitting(group.Requirements())
+}
+
+// all reports whether there are hosts, and each passes a test.
+func all(hosts []*infrav1.ByoHost, passes func(*infrav1.ByoHost) bool) bool {
+	return len(hosts) > 0 && !slices.ContainsFunc(hosts, func(host *infrav1.ByoHost) bool { return !passes(host) })
 }

@@ -81,6 +81,15 @@ var _ = Describe("The doctor, on a group at zero", Ordered, func() {
 		Expect(findings[1].Commands).To(ConsistOf("kubectl fromzero enrol --label purpose=gpu -n " + empty.Namespace))
 	})
 
+	It("does not take one workload cluster's kubeconfig for several Clusters'", func(ctx context.Context) {
+		other := newFixture(ctx, fixture.Options{})
+		other.kubectl(ctx, "apply", "-f", management.Example("gpu-pool.yaml"))
+		DeferCleanup(other.kubectl, "delete", "md/gpu")
+		file := "--workload-kubeconfig=" + s.Workload.KubeconfigPath
+		Expect(run(ctx, program, "doctor", "--all-namespaces", file)).To(And(HaveField("Status", 2), HaveField("Stderr", ContainSubstring("name a group"))))
+		s.expectHealthy(ctx, "gpu", file)
+	})
+
 	It("names the bad bounds in another namespace that hide every group", func(ctx context.Context) {
 		other := newFixture(ctx, fixture.Options{NoCluster: true})
 		other.kubectl(ctx, "label", "namespace", other.Namespace, nodegroup.IgnoreLabel+"=true")

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,7 +31,7 @@ func (s *surveyor) gatherMachines(ctx context.Context) {
 	if s.read("ByoMachines", s.client.List(ctx, &byoMachines, client.InNamespace(s.Namespace))) {
 		s.byoMachines = byKey(byoMachines.Items)
 	}
-	configs := byKey(s.BootstrapConfigs)
+	configs, groups := byKey(s.BootstrapConfigs), s.groupsByMember()
 	nodes := map[*Cluster]map[client.ObjectKey]*corev1.Node{}
 	for _, cluster := range s.Clusters {
 		nodes[cluster] = byKey(cluster.Nodes)
@@ -38,7 +39,7 @@ func (s *surveyor) gatherMachines(ctx context.Context) {
 	for i := range machines.Items {
 		m := &Machine{Machine: &machines.Items[i]}
 		named := func(name string) client.ObjectKey { return client.ObjectKey{Namespace: m.Namespace, Name: name} }
-		m.Group, m.Cluster = s.groupOf(m.Machine), s.cluster(named(m.Spec.ClusterName))
+		m.Group, m.Cluster = groupOf(m.Machine, groups), s.cluster(named(m.Spec.ClusterName))
 		m.Node = nodes[m.Cluster][client.ObjectKey{Name: m.Status.NodeRef.Name}]
 		if ref := m.Spec.InfrastructureRef; ref.Kind == infrav1.ByoMachineKind {
 			m.Byo = s.byoMachines[named(ref.Name)]
@@ -57,13 +58,23 @@ func (s *Survey) ByoMachine(key client.ObjectKey) (byoMachine *infrav1.ByoMachin
 	return s.byoMachines[key], s.byoMachines != nil && (s.Namespace == "" || s.Namespace == key.Namespace)
 }
 
-func (s *surveyor) groupOf(machine *clusterv1.Machine) *Group {
+// A member is the label by which the Machines of a namespace belong to a group.
+type member struct{ namespace, key, value string }
+
+func (s *surveyor) groupsByMember() map[member]*Group {
+	groups := map[member]*Group{}
 	for _, group := range s.Groups {
-		if key, value := group.MemberLabel(); group.Namespace == machine.Namespace && machine.Labels[key] == value {
-			return group
-		}
+		key, value := group.MemberLabel()
+		groups[member{group.Namespace, key, value}] = group
 	}
-	return nil
+	return groups
+}
+
+func groupOf(machine *clusterv1.Machine, groups map[member]*Group) (group *Group) {
+	for _, key := range []string{clusterv1.MachineDeploymentNameLabel, clusterv1.MachineSetNameLabel, clusterv1.MachinePoolNameLabel} {
+		group = cmp.Or(group, groups[member{machine.Namespace, key, machine.Labels[key]}])
+	}
+	return group
 }
 
 func byKey[T any, P interface {

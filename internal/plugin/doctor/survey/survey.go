@@ -4,6 +4,7 @@ package survey
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -44,7 +45,7 @@ type Options struct {
 	Group string
 	// Pod is in a workload cluster. It may be empty.
 	Pod client.ObjectKey
-	// Workload reaches the workload cluster, in place of each Cluster's kubeconfig Secret.
+	// Workload reaches the workload cluster, in place of its Cluster's kubeconfig Secret.
 	Workload *rest.Config
 	// AutoscalerUser is who the autoscaler is in the management cluster, where that cannot be seen.
 	AutoscalerUser string
@@ -140,6 +141,10 @@ func Take(ctx context.Context, config *rest.Config, options Options) (*Survey, e
 	}
 	if err := s.gatherGroups(ctx); err != nil || s.NoClusterAPI {
 		return s.Survey, err
+	}
+	// In another cluster every Machine would seem to have lost its Node, and the remedy for that deletes the Machine.
+	if s.Workload != nil && slices.ContainsFunc(s.Groups, func(group *Group) bool { return group.Cluster() != s.Groups[0].Cluster() }) {
+		return nil, errors.New("--workload-kubeconfig reaches one cluster, and these groups belong to several; name a group")
 	}
 	s.gatherInstallation(ctx)
 	s.gatherHosts(ctx)

@@ -1,0 +1,86 @@
+package doctor
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
+	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
+)
+
+// Pool sums a group up.
+type Pool struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Cluster   string `json:"cluster"`
+	// Bounds is nil for a group that is not autoscaled, or whose bounds are not valid.
+	Bounds        *nodegroup.Bounds `json:"bounds,omitempty"`
+	InvalidBounds bool              `json:"invalidBounds,omitempty"`
+	Replicas      int32             `json:"replicas"`
+	// Node is the size that is advertised to the autoscaler.
+	Node corev1.ResourceList `json:"node"`
+	// Origins say where each of those figures came from.
+	Origins Origins `json:"origins,omitempty"`
+	// Hosts is nil for a group that is not on hosts.
+	Hosts *infrav1.HostCounts `json:"hosts,omitempty"`
+}
+
+// Origins has an item for each of a node's resources.
+type Origins map[corev1.ResourceName]nodegroup.Origin
+
+func originsOf(group *survey.Group) Origins {
+	origins, description := Origins{}, nodegroup.Describe(group.Group, group.Sources)
+	for name := range group.Node().Resources {
+		origins[name] = description.OriginOf(name)
+	}
+	return origins
+}
+
+// String gives the most common origin, and then the figures that have another, as in "nodes (memory: annotation)".
+func (o Origins) String() string {
+	names, counts := slices.Sorted(maps.Keys(o)), map[nodegroup.Origin]int{}
+	var usual nodegroup.Origin
+	for _, name := range names {
+		if counts[o[name]]++; counts[o[name]] > counts[usual] {
+			usual = o[name]
+		}
+	}
+	var others []string
+	for _, name := range names {
+		if o[name] != usual {
+			others = append(others, string(name)+": "+string(o[name]))
+		}
+	}
+	if len(others) == 0 {
+		return string(usual)
+	}
+	return string(usual) + " (" + strings.Join(others, ", ") + ")"
+}
+
+// Pools sums up each group of a survey.
+func Pools(s *survey.Survey) []Pool {
+	pools := make([]Pool, 0, len(s.Groups))
+	for _, group := range s.Groups {
+		bounds, valid := nodegroup.ParseBounds(group.Annotations)
+		pool := Pool{
+			Kind: group.Kind, Namespace: group.Namespace, Name: group.Name, Cluster: group.Cluster().Name,
+			InvalidBounds: !valid, Replicas: group.Size(), Node: group.Node().Resources, Origins: originsOf(group),
+		}
+		if group.Autoscaled() {
+			pool.Bounds = &bounds
+		}
+		if group.Pool != nil {
+			pool.Hosts = new(group.Pool.Count(group.Requirements()))
+		} else if template := group.Sources.Byo; template != nil {
+			// A tenant cannot list the shared hosts. The manager has counted them, but where its figures came from is not known.
+			pool.Hosts, pool.Origins = template.Status.Hosts, nil
+		}
+		pools = append(pools, pool)
+	}
+	return pools
+}
