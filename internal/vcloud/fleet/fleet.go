@@ -156,9 +156,10 @@ func (f *Fleet) GroupOf(machineID string) (Group, bool, error) {
 	if err := f.outage(); err != nil {
 		return Group{}, false, err
 	}
-	p, found := f.pools[f.poolByMachine[machineID]]
+	id, found := f.poolByMachine[machineID]
 	f.metrics.countLookup(found)
-	if !found || f.withheld(&p.state) != nil {
+	p := f.pools[id]
+	if !found || p == nil || f.withheld(&p.state) != nil {
 		return Group{}, false, nil
 	}
 	return p.state.group(), true, nil
