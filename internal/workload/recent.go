@@ -3,8 +3,10 @@ package workload
 import (
 	"context"
 	"reflect"
+	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,58 +17,68 @@ const recentFor = 5 * time.Second
 
 // Recent keeps a burst of joins from asking a cluster the same things for each. A watch would cost more, since it would
 // hold every ConfigMap and Secret of kube-system for as long as the manager runs.
-type Recent struct{ known *cache.Expiring }
+type Recent struct {
+	mu    *sync.Mutex
+	known *cache.Expiring
+}
 
 // NewRecent remembers nothing yet.
-func NewRecent() Recent { return Recent{cache.NewExpiring()} }
+func NewRecent() Recent { return Recent{new(sync.Mutex), cache.NewExpiring()} }
 
 type recentKey struct {
 	cluster types.UID
 	kind    reflect.Type
 	object  client.ObjectKey
+	read    bool
 }
 
-type answer struct {
-	object   client.Object
-	notFound error
+// A request is made once, however many wait for its answer.
+type request func() (client.Object, error)
+
+// share returns the answer of the same request, if that is recent or under way, and otherwise makes it.
+func (r Recent) share(key recentKey, fresh request) (client.Object, error) {
+	r.mu.Lock()
+	stored, _ := r.known.Get(key)
+	shared, known := stored.(request)
+	if !known {
+		shared = sync.OnceValues(fresh)
+		r.known.Set(key, shared, recentFor)
+	}
+	r.mu.Unlock()
+
+	object, err := shared()
+	// That an object is not there is an answer to a read. Any other failure is tried again.
+	if !known && err != nil && (!key.read || !apierrors.IsNotFound(err)) {
+		r.known.Delete(key)
+	}
+	return object, err
 }
 
 // Once does a job, unless it has lately been done for that object of that cluster.
 func (r Recent) Once(cluster types.UID, object client.Object, job func() error) error {
-	key := recentKey{cluster, reflect.TypeOf(object), client.ObjectKeyFromObject(object)}
-	if _, done := r.known.Get(key); done {
-		return nil
-	}
-	err := job()
-	if err == nil {
-		r.known.Set(key, nil, recentFor)
-	}
+	key := recentKey{cluster, reflect.TypeOf(object), client.ObjectKeyFromObject(object), false}
+	_, err := r.share(key, func() (client.Object, error) { return nil, job() })
 	return err
 }
 
 // Reader wraps a live reader of one cluster's objects, and repeats its answers for as long as they are recent.
 func (r Recent) Reader(cluster types.UID, live client.Reader) client.Reader {
-	return recentReader{live, r.known, cluster}
+	return recentReader{live, r, cluster}
 }
 
 type recentReader struct {
 	client.Reader
-
-	known   *cache.Expiring
+	recent  Recent
 	cluster types.UID
 }
 
 func (r recentReader) Get(ctx context.Context, name client.ObjectKey, object client.Object, options ...client.GetOption) error {
-	key := recentKey{r.cluster, reflect.TypeOf(object), name}
-	stored, _ := r.known.Get(key)
-	if earlier, known := stored.(answer); known {
-		reflect.ValueOf(object).Elem().Set(reflect.ValueOf(earlier.object.DeepCopyObject()).Elem())
-		return earlier.notFound
-	}
-	err := r.Reader.Get(ctx, name, object, options...)
-	if client.IgnoreNotFound(err) == nil {
+	shared, err := r.recent.share(recentKey{r.cluster, reflect.TypeOf(object), name, true}, func() (client.Object, error) {
 		kept, _ := object.DeepCopyObject().(client.Object)
-		r.known.Set(key, answer{kept, err}, recentFor)
+		return kept, r.Reader.Get(ctx, name, kept, options...)
+	})
+	if err == nil {
+		reflect.ValueOf(object).Elem().Set(reflect.ValueOf(shared.DeepCopyObject()).Elem())
 	}
 	return err
 }
