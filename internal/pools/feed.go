@@ -23,14 +23,8 @@ import (
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=byohostquotas,verbs=list;watch
 
-const (
-	// batchWindow turns a burst of changes to a pool's hosts into one reading of the pool.
-	batchWindow = 250 * time.Millisecond
-	// quotaWindow is longer, since every template of a quota's namespaces is read again.
-	quotaWindow = 10 * time.Second
-	// fillTimeout frees a worker from waiting for a ByoHost CRD that is not installed.
-	fillTimeout = 10 * time.Second
-)
+// fillTimeout frees a worker from waiting for a ByoHost CRD that is not installed.
+const fillTimeout = 10 * time.Second
 
 // A Feed keeps a host index in step with the manager's cache, on every replica. Whoever reads the host index must
 // hear of changes from the feed: a watch of their own could wake them before the host index has the news.
@@ -143,21 +137,5 @@ func OnChange[R comparable](mgr manager.Manager, handle func(context.Context, Ch
 		defer f.mu.Unlock()
 		f.listeners = append(f.listeners, func(change Change) { handle(ctx, change, queue) })
 		return nil
-	})
-}
-
-// OnPoolChange queues the requests of each template whose pool a host has entered or left, or is in and
-// has changed in a way that matters.
-func OnPoolChange[R comparable](mgr manager.Manager, matters func(Change) bool, requests func(ctx context.Context, template client.ObjectKey) []R) source.TypedSource[R] {
-	return OnChange(mgr, func(ctx context.Context, change Change, queue workqueue.TypedRateLimitingInterface[R]) {
-		templates, err := templatesOf(ctx, mgr.GetCache(), change, matters(change))
-		if err != nil {
-			log.FromContext(ctx).Error(err, "Finding the pools of a host")
-		}
-		for template, delay := range templates {
-			for _, request := range requests(ctx, template) {
-				queue.AddAfter(request, delay)
-			}
-		}
 	})
 }

@@ -2,15 +2,11 @@ package pools
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/capacity"
@@ -61,18 +57,32 @@ func (p Pool) Fitting(required capacity.Node) []*infrav1.ByoHost {
 	return p.where(required, placement.Demand.Fits)
 }
 
+// Measure is capacity.OfHosts for the hosts that Fitting returns, whatever their configuration.
+func (p Pool) Measure(required capacity.Node) (capacity.Measurement, bool) {
+	demand, valid := p.demand(required)
+	if !valid {
+		return capacity.Measurement{}, false
+	}
+	return p.index.Measure(p.namespace, demand, "")
+}
+
 // NeedingKubelet returns the hosts whose kubelet is not that of such a Machine, and that no installer will change.
 func (p Pool) NeedingKubelet(required capacity.Node) []*infrav1.ByoHost {
 	return p.where(required, placement.Demand.NeedsKubelet)
 }
 
 func (p Pool) where(required capacity.Node, holds func(placement.Demand, *infrav1.ByoHost) bool) []*infrav1.ByoHost {
-	demand, err := placement.NewDemand(p.config, required)
-	if err != nil {
+	demand, valid := p.demand(required)
+	if !valid {
 		return nil
 	}
-	demand = demand.For(p.machine)
 	return slices.DeleteFunc(slices.Clone(p.Hosts), func(host *infrav1.ByoHost) bool { return !holds(demand, host) })
+}
+
+// demand is not valid if the selector is not, which Fault explains.
+func (p Pool) demand(required capacity.Node) (demand placement.Demand, valid bool) {
+	demand, err := placement.NewDemand(p.config, required)
+	return demand.For(p.machine), err == nil
 }
 
 // Count divides the pool for a Machine with these requirements.
@@ -87,8 +97,11 @@ func (p Pool) Count(required capacity.Node) infrav1.HostCounts {
 			counts.Off++
 		}
 	}
-	free, quota := p.index.claimable(p.namespace, slices.DeleteFunc(p.Fitting(required), func(host *infrav1.ByoHost) bool { return !placement.Free(host) }))
-	counts.Free, counts.Quota = int32(free), quota
+	if demand, valid := p.demand(required); valid {
+		free, quota := p.index.claimable(p.namespace, demand)
+		// The index may have gained a host since the pool was gathered.
+		counts.Free, counts.Quota = min(int32(free), counts.Matching-counts.Claimed), quota
+	}
 	counts.Unavailable = counts.Matching - counts.Claimed - counts.Free
 	return counts
 }
@@ -96,38 +109,6 @@ func (p Pool) Count(required capacity.Node) infrav1.HostCounts {
 // Claimed reports whether a host belongs to a Machine, or is still being released by one.
 func Claimed(host *infrav1.ByoHost) bool {
 	return host.Spec.Claim != nil || host.HeldByEarlierProvider()
-}
-
-// templatesOf returns the templates that a change concerns, with how soon each is to be looked at.
-func templatesOf(ctx context.Context, reader client.Reader, change Change, matters bool) (map[client.ObjectKey]time.Duration, error) {
-	if !matters && !change.labels() {
-		return nil, nil
-	}
-	var all infrav1.ByoMachineTemplateList
-	if err := reader.List(ctx, &all, client.InNamespace(change.Namespace()), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing ByoMachineTemplates: %w", err)
-	}
-	concerned := map[client.ObjectKey]time.Duration{}
-	// What a quota leaves to a namespace depends on hosts outside its pools too.
-	usageChanged := matters && len(change.Quotas) > 0 && change.usage()
-	for i := range all.Items {
-		template := &all.Items[i]
-		if change.concerns(func(host *infrav1.ByoHost) bool { return inPool(template, host) }, matters) {
-			concerned[client.ObjectKeyFromObject(template)] = batchWindow
-		} else if usageChanged && slices.ContainsFunc(change.Quotas, func(quota *placement.Quota) bool { return quota.Lists(template.Namespace) }) {
-			concerned[client.ObjectKeyFromObject(template)] = quotaWindow
-		}
-	}
-	return concerned, nil
-}
-
-func inPool(template *infrav1.ByoMachineTemplate, host *infrav1.ByoHost) bool {
-	// Compiling a selector is slow, and most are ruled out by their plain labels.
-	if terms := template.Spec.Template.Spec.Selector; terms != nil && !labels.ValidatedSetSelector(terms.MatchLabels).Matches(labels.Set(host.Labels)) {
-		return false
-	}
-	selector, err := selectorOf(template)
-	return err == nil && selects(template.Namespace, selector, host)
 }
 
 func selectorOf(template *infrav1.ByoMachineTemplate) (labels.Selector, error) {

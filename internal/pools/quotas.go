@@ -125,18 +125,10 @@ func (t *tally) take(namespace string, entries []*entry, limit int) (taken int, 
 	return taken, withheldBy
 }
 
-// claimable returns how many of some free hosts a namespace could claim, and a quota that keeps the rest from it.
-func (x *HostIndex) claimable(namespace string, hosts []*infrav1.ByoHost) (int, string) {
+// claimable returns how many hosts that fit a demand a namespace could claim now, and a quota that keeps free ones from it.
+func (x *HostIndex) claimable(namespace string, demand placement.Demand) (int, string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if len(x.quotas) == 0 {
-		return len(hosts), ""
-	}
-	var entries []*entry
-	for _, host := range hosts {
-		if e := x.entryOf(host); e != nil {
-			entries = append(entries, e)
-		}
-	}
-	return x.tally(false).take(namespace, entries, len(entries))
+	free := slices.DeleteFunc(slices.Clone(x.candidates(namespace, demand).entries), func(e *entry) bool { return !e.free })
+	return x.tally(false).take(namespace, free, len(free))
 }

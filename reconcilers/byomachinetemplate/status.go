@@ -18,7 +18,7 @@ import (
 func setStatus(template *infrav1.ByoMachineTemplate, pool pools.Pool, groups []nodegroup.Description) {
 	status, typed := &template.Status, template.Spec.Capacity
 	required := capacity.ForHosts(typed)
-	measured, found := capacity.OfHosts(pool.Fitting(required), "")
+	measured, found := pool.Measure(required)
 	if found {
 		status.HostCapacity = measured.Estimate
 	}
