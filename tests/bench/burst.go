@@ -75,7 +75,7 @@ func (f *fleet) byoMachine(name string) *infrav1.ByoMachine {
 
 // timeClaims runs some jobs, and watches the hosts until each of count machines has one, with its join Secret.
 func (f *fleet) timeClaims(ctx context.Context, prefix string, count, jobCount int, job func(context.Context, int) error) (result burst, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	var now infrav1.ByoHostList
 	if err := f.Lab.Client.List(ctx, &now, client.Limit(1)); err != nil {

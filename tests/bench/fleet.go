@@ -28,7 +28,7 @@ var everyHost = map[string]string{"purpose": "gpu"}
 
 // A fleet is ByoHosts as agents leave them, whose Leases are renewed as agents renew them. No agent runs.
 type fleet struct {
-	*stage
+	*auditedLab
 
 	size     int
 	redfish  *bmcsim.Redfish
@@ -53,8 +53,8 @@ func withFleet(ctx context.Context, size int, managerArgs []string, measure func
 	options := lab.Options{IdleClusterAPI: true, ManagerArgs: append([]string{"--host-heartbeat-timeout=10m"}, managerArgs...)}
 	redfish := bmcsim.StartRedfish()
 	defer redfish.Stop()
-	return onStage(ctx, fmt.Sprint(size, "-hosts"), options, func(s *stage) (err error) {
-		f := &fleet{stage: s, size: size, redfish: redfish}
+	return withLab(ctx, fmt.Sprint(size, "-hosts"), options, func(s *auditedLab) (err error) {
+		f := &fleet{auditedLab: s, size: size, redfish: redfish}
 		f.spacing.Store(int64(heartbeatInterval) / int64(size))
 		if f.leases, err = coordinationclient.NewForConfig(s.Lab.Config); err != nil {
 			return err

@@ -54,7 +54,7 @@ func (f *fleet) measureRecomputing(ctx context.Context, results *table) error {
 	return nil
 }
 
-func (s *stage) reconcilesDuring(ctx context.Context, controller string, act func() error) (int, error) {
+func (s *auditedLab) reconcilesDuring(ctx context.Context, controller string, act func() error) (int, error) {
 	if err := s.awaitQuiet(ctx); err != nil {
 		return 0, err
 	}

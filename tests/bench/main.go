@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	workers  = 16
-	patience = 6 * time.Minute
+	workers     = 16
+	waitTimeout = 6 * time.Minute
 )
 
 var (
@@ -97,7 +97,7 @@ func each(ctx context.Context, count int, job func(ctx context.Context, i int) e
 }
 
 func await(ctx context.Context, what string, interval time.Duration, done wait.ConditionWithContextFunc) error {
-	if err := wait.PollUntilContextTimeout(ctx, interval, patience, true, done); err != nil {
+	if err := wait.PollUntilContextTimeout(ctx, interval, waitTimeout, true, done); err != nil {
 		return fmt.Errorf("waiting for %s: %w", what, err)
 	}
 	return nil

@@ -35,7 +35,7 @@ func measureMixed(ctx context.Context, results *table) error {
 	if least > sum(mixedFleet) {
 		return fmt.Errorf("the fleet cannot serve the pods of seed %d", *seed)
 	}
-	return onStage(ctx, "mixed", lab.Options{}, func(s *stage) error {
+	return withLab(ctx, "mixed", lab.Options{}, func(s *auditedLab) error {
 		enrolment, err := s.Enrolment(ctx)
 		if err != nil {
 			return err
@@ -61,7 +61,7 @@ func measureMixed(ctx context.Context, results *table) error {
 }
 
 // serve returns the GPUs of the hosts that are claimed once every pod runs. Nothing is scaled down meanwhile.
-func (s *stage) serve(ctx context.Context, pods []int) (claimed int64, err error) {
+func (s *auditedLab) serve(ctx context.Context, pods []int) (claimed int64, err error) {
 	if err := s.ApplyPlan(ctx); err != nil {
 		return 0, err
 	}

@@ -33,7 +33,7 @@ func measureNode(ctx context.Context, network *testhost.Network, results *table)
 	}
 	for _, limited := range []bool{true, false} {
 		options := lab.Options{ClusterOptions: lab.ClusterOptions{Address: testhost.Gateway}, FeatureGates: []string{fmt.Sprint("ReconcilerRateLimiting=", limited)}}
-		err := onStage(ctx, "node", options, func(s *stage) error {
+		err := withLab(ctx, "node", options, func(s *auditedLab) error {
 			times, err := s.joinBothWays(ctx, network)
 			if err == nil {
 				times.report(limited, results)
@@ -67,7 +67,7 @@ func (t joinTimes) report(limited bool, results *table) {
 	}
 }
 
-func (s *stage) joinBothWays(ctx context.Context, network *testhost.Network) (times joinTimes, err error) {
+func (s *auditedLab) joinBothWays(ctx context.Context, network *testhost.Network) (times joinTimes, err error) {
 	var hosts [2]*testhost.Host
 	for i, name := range []string{"by-hand", "by-agent"} {
 		if hosts[i], err = network.Boot(ctx, testhost.Options{Name: name}); err != nil {
@@ -95,7 +95,7 @@ func (s *stage) joinBothWays(ctx context.Context, network *testhost.Network) (ti
 	return times, err
 }
 
-func (s *stage) prepare(ctx context.Context, byHand, byAgent *testhost.Host) error {
+func (s *auditedLab) prepare(ctx context.Context, byHand, byAgent *testhost.Host) error {
 	enrolment, err := s.Enrolment(ctx)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (s *stage) prepare(ctx context.Context, byHand, byAgent *testhost.Host) err
 }
 
 // joinByHand starts a kubelet that has its credential already.
-func (s *stage) joinByHand(ctx context.Context, host *testhost.Host, times *joinTimes) error {
+func (s *auditedLab) joinByHand(ctx context.Context, host *testhost.Host, times *joinTimes) error {
 	start := time.Now()
 	if _, err := host.Exec(ctx, "systemd-run", "--collect", "--unit=kubelet", "kubelet", "--kubeconfig=/root/kubeconfig", "--config=/root/kubelet.yaml"); err != nil {
 		return err
@@ -124,7 +124,7 @@ func (s *stage) joinByHand(ctx context.Context, host *testhost.Host, times *join
 	return errors.Join(err, s.Lab.Client.Delete(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name}}))
 }
 
-func (s *stage) joinByAgent(ctx context.Context, host *testhost.Host, times *joinTimes) error {
+func (s *auditedLab) joinByAgent(ctx context.Context, host *testhost.Host, times *joinTimes) error {
 	// Long enough for Cluster API to have finished with the last Machine.
 	if err := sleep(ctx, 3*time.Second); err != nil {
 		return err
@@ -149,7 +149,7 @@ func (s *stage) joinByAgent(ctx context.Context, host *testhost.Host, times *joi
 	)
 }
 
-func (s *stage) awaitNodeReady(ctx context.Context, host *testhost.Host) error {
+func (s *auditedLab) awaitNodeReady(ctx context.Context, host *testhost.Host) error {
 	return await(ctx, "Node "+host.Name, 50*time.Millisecond, func(ctx context.Context) (bool, error) {
 		node, err := s.Node(ctx, host.Name)
 		return err == nil && noderefutil.IsNodeReady(node), client.IgnoreNotFound(err)

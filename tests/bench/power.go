@@ -26,19 +26,19 @@ func measurePower(ctx context.Context, results *table) error {
 	redfish := bmcsim.StartRedfish()
 	defer redfish.Stop()
 	quick := []string{"--host-min-on-time=1s"}
-	err := onStage(ctx, "wake", lab.Options{ManagerArgs: quick}, func(s *stage) error { return s.measureWaking(ctx, redfish, results) })
+	err := withLab(ctx, "wake", lab.Options{ManagerArgs: quick}, func(s *auditedLab) error { return s.measureWaking(ctx, redfish, results) })
 	if err != nil {
 		return err
 	}
 	return withFleet(ctx, sleepers, append(quick, "--host-heartbeat-timeout=45s"), func(f *fleet) error { return f.measureAsleep(ctx, results) })
 }
 
-func (s *stage) allowPowerOff(ctx context.Context, redfish *bmcsim.Redfish, idleTimeout time.Duration, warmSpares int32) error {
+func (s *auditedLab) allowPowerOff(ctx context.Context, redfish *bmcsim.Redfish, idleTimeout time.Duration, warmSpares int32) error {
 	return errors.Join(s.Lab.Client.Create(ctx, bmcsim.Secret(s.Namespace, redfish.CA())), s.Lab.Client.Create(ctx, s.PowerPolicy(idleTimeout, warmSpares)))
 }
 
 // measureWaking raises two groups by one in turn: one over hosts that are on, and one over hosts that are off.
-func (s *stage) measureWaking(ctx context.Context, redfish *bmcsim.Redfish, results *table) error {
+func (s *auditedLab) measureWaking(ctx context.Context, redfish *bmcsim.Redfish, results *table) error {
 	enrolment, err := s.Enrolment(ctx)
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (s *stage) measureWaking(ctx context.Context, redfish *bmcsim.Redfish, resu
 	return nil
 }
 
-func (s *stage) timeScaleUp(ctx context.Context, group string, replicas int, done func(context.Context) (bool, error)) (time.Duration, error) {
+func (s *auditedLab) timeScaleUp(ctx context.Context, group string, replicas int, done func(context.Context) (bool, error)) (time.Duration, error) {
 	// Long enough for Cluster API to have finished with the last Machine.
 	if err := sleep(ctx, 4*time.Second); err != nil {
 		return 0, err
@@ -128,7 +128,7 @@ func (f *fleet) measureAsleep(ctx context.Context, results *table) error {
 			return host.Status.Conditions.Get(infrav1.AgentConnectedCondition).IsTrue()
 		}), err
 	})
-	progress("listening for %s", asleepFor)
+	progress("counting requests for %s", asleepFor)
 	start := time.Now()
 	if err := errors.Join(err, sleep(ctx, asleepFor)); err != nil {
 		return err

@@ -38,8 +38,26 @@ func measureFleets(ctx context.Context, results *table) error {
 		if err := errors.Join(f.Lab.StartManager(ctx), f.awaitQuiet(ctx)); err != nil {
 			return err
 		}
-		return errors.Join(f.measureAdmission(ctx, results), f.measureRecomputing(ctx, results), f.measurePlugin(ctx, results), f.measureFailover(ctx, results))
+		return errors.Join(f.measureAdmission(ctx, results), f.measureRecomputing(ctx, results), f.measurePlugin(ctx, results),
+			f.measureFailover(ctx, results), f.measureClaimsBesideGroups(ctx, results))
 	})
+}
+
+// measureClaimsBesideGroups repeats the burst once there are groups, whose templates count their hosts as those are
+// claimed. The manager must be stopped.
+func (f *fleet) measureClaimsBesideGroups(ctx context.Context, results *table) error {
+	progress("claiming %d hosts beside the groups", largeBurst)
+	if err := f.Lab.StartManager(ctx); err != nil {
+		return err
+	}
+	again, err := f.burst(ctx, "again-", largeBurst)
+	if err != nil {
+		return err
+	}
+	peak, err := peakMemory(f.Lab.Manager.PID())
+	results.note(fmt.Sprintf("Another %d Machines, once there are %d groups", largeBurst, groups),
+		fmt.Sprintf("claimed in %s, join Secrets in %s; peak memory %s", seconds(again.claimed), seconds(again.offered), mebibytes(peak)))
+	return err
 }
 
 // warmBurst keeps what the manager does only once, such as connecting, out of the cost of a claim.

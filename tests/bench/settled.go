@@ -14,11 +14,11 @@ import (
 
 const settledFor = 2 * time.Minute
 
-// measureSettled listens to a cluster with real agents: ten hosts in use, ten idle, and two Machines that
+// measureSettled counts the requests in a cluster with real agents: ten hosts in use, ten idle, and two Machines that
 // wait for a host.
 func measureSettled(ctx context.Context, results *table) error {
 	const perPool = 10
-	return onStage(ctx, "settled", lab.Options{}, func(s *stage) error {
+	return withLab(ctx, "settled", lab.Options{}, func(s *auditedLab) error {
 		enrolment, err := s.Enrolment(ctx)
 		if err != nil {
 			return err
@@ -44,23 +44,26 @@ func measureSettled(ctx context.Context, results *table) error {
 		if err := sleep(ctx, 45*time.Second); err != nil {
 			return err
 		}
-		return s.listen(ctx, results)
+		return s.countSettled(ctx, results)
 	})
 }
 
-func (s *stage) listen(ctx context.Context, results *table) error {
-	progress("listening for %s", settledFor)
-	start := time.Now()
-	passes, err := s.reconcilesDuring(ctx, "", func() error { return sleep(ctx, settledFor) })
+func (s *auditedLab) countSettled(ctx context.Context, results *table) error {
+	progress("counting requests for %s", settledFor)
+	var start time.Time
+	passes, err := s.reconcilesDuring(ctx, "", func() error {
+		start = time.Now()
+		return sleep(ctx, settledFor)
+	})
 	if err != nil {
 		return err
 	}
-	heard, err := s.requests(start, func(r request) bool { return r.Verb != "watch" && (r.byManager() || r.byAgent() || r.writes()) })
+	made, err := s.requests(start, func(r request) bool { return r.Verb != "watch" && (r.byManager() || r.byAgent() || r.writes()) })
 	if err != nil {
 		return err
 	}
 	var writes, reads, probes int
-	for _, r := range heard {
+	for _, r := range made {
 		switch {
 		case !r.asks():
 			probes++

@@ -33,7 +33,7 @@ type load struct {
 	collections      uint64
 }
 
-func (s *stage) managerLoad(ctx context.Context) (load, error) {
+func (s *auditedLab) managerLoad(ctx context.Context) (load, error) {
 	metrics, err := s.Lab.Manager.Metrics(ctx)
 	if err != nil {
 		return load{}, err

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -25,15 +27,15 @@ import (
 //go:embed audit-policy.yaml
 var auditPolicy []byte
 
-// A stage is a fixture in a lab of its own, whose API server keeps an audit log.
-type stage struct {
+// An auditedLab is a fixture in a lab of its own, whose API server keeps an audit log.
+type auditedLab struct {
 	*fixture.Fixture
 
 	auditLog string
 }
 
-// onStage runs a measurement in a new lab.
-func onStage(ctx context.Context, name string, options lab.Options, measure func(*stage) error) (err error) {
+// withLab runs a measurement in a new lab.
+func withLab(ctx context.Context, name string, options lab.Options, measure func(*auditedLab) error) (err error) {
 	dir, err := os.MkdirTemp(*labDirs, "fromzero-bench-"+name+"-")
 	if err != nil {
 		return err
@@ -41,7 +43,7 @@ func onStage(ctx context.Context, name string, options lab.Options, measure func
 	if *labDirs == "" {
 		defer os.RemoveAll(dir)
 	}
-	policy, s := filepath.Join(dir, "audit-policy.yaml"), &stage{auditLog: filepath.Join(dir, "audit.log")}
+	policy, s := filepath.Join(dir, "audit-policy.yaml"), &auditedLab{auditLog: filepath.Join(dir, "audit.log")}
 	if err := os.WriteFile(policy, auditPolicy, 0o600); err != nil {
 		return err
 	}
@@ -77,29 +79,36 @@ func (r request) writes() bool { return !slices.Contains([]string{"get", "list",
 func (r request) asks() bool { return r.Verb != "watch" && r.RequestURI != "/?timeout=5s" }
 
 // requests returns those of the logged requests since a time that are wanted.
-func (s *stage) requests(since time.Time, wanted func(request) bool) ([]request, error) {
+func (s *auditedLab) requests(since time.Time, wanted func(request) bool) ([]request, error) {
 	file, err := os.Open(s.auditLog)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	var found []request
+	// A watch is logged when it starts and again when it ends.
+	seen, managerLogged := sets.New[types.UID](), false
 	for lines := json.NewDecoder(file); ; {
 		var r request
 		switch err := lines.Decode(&r); {
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			if !managerLogged {
+				return nil, errors.New("the audit log has no request of the manager's, so a count of none would mean nothing")
+			}
 			return found, nil
 		case err != nil:
 			return nil, err
-		case r.RequestReceivedTimestamp.After(since) && wanted(r):
+		case r.RequestReceivedTimestamp.After(since) && wanted(r) && !seen.Has(r.AuditID):
+			seen.Insert(r.AuditID)
 			found = append(found, r)
 		}
+		managerLogged = managerLogged || r.byManager()
 	}
 }
 
 // reconciles counts the passes of one of the manager's controllers. With no name it counts all but those of the
 // connection probe and of power, which run on timers.
-func (s *stage) reconciles(ctx context.Context, controller string) (int, error) {
+func (s *auditedLab) reconciles(ctx context.Context, controller string) (int, error) {
 	metrics, err := s.Lab.Manager.Metrics(ctx)
 	of := func(controller string) float64 {
 		return metrics.Sum("controller_runtime_reconcile_total", map[string]string{"controller": controller})
@@ -111,7 +120,7 @@ func (s *stage) reconciles(ctx context.Context, controller string) (int, error) 
 }
 
 // awaitQuiet returns once the manager has worked, and then done nothing for three seconds.
-func (s *stage) awaitQuiet(ctx context.Context) error {
+func (s *auditedLab) awaitQuiet(ctx context.Context) error {
 	last := 0
 	return await(ctx, "the manager to finish", 3*time.Second, func(ctx context.Context) (bool, error) {
 		now, err := s.reconciles(ctx, "")
@@ -121,7 +130,7 @@ func (s *stage) awaitQuiet(ctx context.Context) error {
 	})
 }
 
-func (s *stage) awaitStates(ctx context.Context, wanted map[infrav1.HostState]int) error {
+func (s *auditedLab) awaitStates(ctx context.Context, wanted map[infrav1.HostState]int) error {
 	return await(ctx, fmt.Sprint("hosts to be ", wanted), 200*time.Millisecond, func(ctx context.Context) (bool, error) {
 		hosts, err := s.Hosts(ctx)
 		states := map[infrav1.HostState]int{}
