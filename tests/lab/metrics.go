@@ -18,10 +18,13 @@ type Metrics map[string]*dto.MetricFamily
 // Series returns the series of a metric that have these labels.
 func (m Metrics) Series(name string, labels map[string]string) []*dto.Metric {
 	return slices.DeleteFunc(slices.Clone(m[name].GetMetric()), func(series *dto.Metric) bool {
-		return slices.ContainsFunc(series.GetLabel(), func(label *dto.LabelPair) bool {
-			wanted, named := labels[label.GetName()]
-			return named && wanted != label.GetValue()
-		})
+		matched := 0
+		for _, label := range series.GetLabel() {
+			if wanted, named := labels[label.GetName()]; named && wanted == label.GetValue() {
+				matched++
+			}
+		}
+		return matched < len(labels)
 	})
 }
 

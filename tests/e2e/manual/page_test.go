@@ -37,7 +37,7 @@ func stepsOf(page string) (steps []step) {
 		}
 		for line := range strings.Lines(match[3]) {
 			if command, isCommand := strings.CutPrefix(line, "$ "); isCommand {
-				steps = append(steps, step{script: command})
+				steps = append(steps, step{script: command, notRun: match[1]})
 				continue
 			}
 			for word := range strings.FieldsSeq(line) {

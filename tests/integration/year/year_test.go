@@ -113,7 +113,7 @@ func reinstall(ctx context.Context, name string) {
 	after := suite.Must(fleet.Host(ctx, name))
 	before.Spec.EnrolmentID = after.Spec.EnrolmentID
 	Expect(after).To(And(HaveField("Spec", BeComparableTo(before.Spec)), HaveField("Labels", before.Labels)))
-	Expect(asOperator(ctx, "doctor")).NotTo(ContainSubstring("EnrolmentDenied"))
+	Expect(asOperator(ctx, "doctor")).To(And(ContainSubstring("Examined"), Not(ContainSubstring("EnrolmentDenied"))))
 
 	Eventually(boot("stranger", file)).Should(Receive(MatchError(ContainSubstring("for host " + name + " alone"))))
 	Eventually(simpool.NewHost(simhost.Options{Name: name}).StartAgent(file)).Should(Receive(MatchError(ContainSubstring("has been used"))))
