@@ -85,7 +85,7 @@ func commandGroup(name, short string) *cobra.Command {
 
 func (c connection) hosts(cmd *cobra.Command) (operate.Hosts, error) {
 	management, namespace, err := c.client()
-	report := func(host, message string) { fmt.Fprintln(cmd.OutOrStdout(), "byohost/"+host, harmless(message)) }
+	report := func(host, message string) { fmt.Fprintln(cmd.OutOrStdout(), "byohost/"+host, sanitize(message)) }
 	return operate.Hosts{Client: management, Namespace: namespace, Report: report}, err
 }
 

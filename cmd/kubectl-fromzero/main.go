@@ -48,7 +48,7 @@ func run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	case errors.Is(err, errFindings):
 		return exitFindings
 	case err != nil:
-		fmt.Fprintln(streams.ErrOut, "error:", harmless(err.Error()))
+		fmt.Fprintln(streams.ErrOut, "error:", sanitize(err.Error()))
 		return exitFailure
 	}
 	return 0

@@ -43,7 +43,7 @@ func render[T any](out io.Writer, f format, value T, asText func(T) string) erro
 	case "yaml":
 		data, err = yaml.Marshal(value)
 	default:
-		data = []byte(harmless(asText(value)))
+		data = []byte(sanitize(asText(value)))
 	}
 	if err == nil {
 		_, err = out.Write(data)
@@ -51,8 +51,8 @@ func render[T any](out io.Writer, f format, value T, asText func(T) string) erro
 	return err
 }
 
-// harmless keeps text that a host wrote from moving the terminal's cursor.
-func harmless(text string) string {
+// sanitize keeps text that a host wrote from moving the terminal's cursor.
+func sanitize(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return unicode.ReplacementChar

@@ -99,7 +99,7 @@ func (o *planOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	for _, warning := range planned.Warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", harmless(warning))
+		fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", sanitize(warning))
 	}
 	_, err = fmt.Fprint(cmd.OutOrStdout(), planned.Manifests())
 	return err

@@ -222,8 +222,9 @@ spec:
                       - type: string
                       pattern: ^[+-]?([0-9]{1,32}([.][0-9]{0,32})?|[.][0-9]{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                       x-kubernetes-int-or-string: true
-                    description: devices are those, with the least amount of each
-                      that will do. A DRA driver's are under the driver's name.
+                    description: devices are the awaited devices, with the least amount
+                      of each that will do. A DRA driver's are under the driver's
+                      name.
                     maxProperties: 64
                     type: object
                   group:
@@ -547,6 +548,8 @@ spec:
                     - PoweredOn
                     type: string
                   renewAt:
+                    description: renewAt is a copy of status.certificateRenewAt, which
+                      a move or a restore would drop.
                     format: date-time
                     pattern: ^[0-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
@@ -562,13 +565,13 @@ spec:
                     pattern: ^[0-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   systemUUID:
-                    description: systemUUID, wakeOnLAN and renewAt are as the agent
-                      reported them, so that they outlast a move or a restore.
+                    description: systemUUID is a copy of status.hostInfo's, which
+                      a move or a restore would drop.
                     maxLength: 64
                     type: string
                   wakeOnLAN:
-                    description: WakeOnLAN describes the interface of a host's default
-                      route.
+                    description: wakeOnLAN is a copy of status.wakeOnLAN, which a
+                      move or a restore would drop.
                     properties:
                       mac:
                         description: mac is the interface's address, if it is set
@@ -759,7 +762,7 @@ spec:
                 properties:
                   allowed:
                     description: allowed is true if the agent runs as its own service
-                      and has not opted out. Agents of 0.7.0 cannot be upgraded so.
+                      and has not opted out. Agents of 0.7.0 never allow it.
                     type: boolean
                   id:
                     description: id is that of the last request.

@@ -127,7 +127,8 @@ spec:
             - selector
             type: object
           status:
-            description: ByoPowerPolicyStatus is what a policy has come to.
+            description: ByoPowerPolicyStatus names the spares that the manager has
+              chosen under a policy.
             properties:
               conditions:
                 description: conditions is Ready, which is false if the policy can

@@ -154,8 +154,8 @@ spec:
                         (not 32GB)
                       rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
                   resources:
-                    description: resources are any others that the Node offers, written
-                      nvidia.com/mig-1g.10gb=7,rdma/hca=1,hugepages-1Gi=16Gi.
+                    description: resources are what the Node offers beyond the other
+                      fields, written nvidia.com/mig-1g.10gb=7,rdma/hca=1,hugepages-1Gi=16Gi.
                     maxLength: 4096
                     type: string
                     x-kubernetes-validations:
@@ -543,8 +543,8 @@ spec:
                         (not 32GB)
                       rule: self.matches('^([+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?)?$')
                   resources:
-                    description: resources are any others that the Node offers, written
-                      nvidia.com/mig-1g.10gb=7,rdma/hca=1,hugepages-1Gi=16Gi.
+                    description: resources are what the Node offers beyond the other
+                      fields, written nvidia.com/mig-1g.10gb=7,rdma/hca=1,hugepages-1Gi=16Gi.
                     maxLength: 4096
                     type: string
                     x-kubernetes-validations:
@@ -586,8 +586,8 @@ spec:
                     minimum: -2147483648
                     type: integer
                   "off":
-                    description: off hosts are those of them all that the manager
-                      has switched off.
+                    description: off counts the matching hosts that the manager has
+                      switched off. They are in the other counts too.
                     format: int32
                     maximum: 2147483647
                     minimum: -2147483648
@@ -598,8 +598,9 @@ spec:
                     maxLength: 253
                     type: string
                   unavailable:
-                    description: unavailable hosts are unreachable, cordoned, quarantined,
-                      degraded, being deleted, too small, or withheld by a quota.
+                    description: 'unavailable hosts are neither free nor claimed:
+                      for example unreachable, cordoned, too small, or withheld by
+                      a quota.'
                     format: int32
                     maximum: 2147483647
                     minimum: -2147483648
