@@ -4,7 +4,7 @@ import (
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega" // This package has an Expect of its own.
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
@@ -36,7 +36,7 @@ var _ = Describe("A batch of changes to hosts", func() {
 		if !concerned {
 			delay = never
 		}
-		Expect(delay).To(Equal(expected))
+		gomega.Expect(delay).To(gomega.Equal(expected))
 	},
 		Entry("a claim in another pool", never, claimOf(other)),
 		Entry("a claim of another namespace's own host", never, claimOf(in("b", "gpu"))),
