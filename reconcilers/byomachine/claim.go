@@ -110,14 +110,10 @@ func (r *reconciler) commitClaim(ctx context.Context, s *claims.Step, host *infr
 	if err != nil {
 		return err
 	}
-	err = write.Object(ctx, r.client, host, func() {
+	return write.Object(ctx, r.client, host, func() {
 		alsoOnHost()
 		host.SetClaim(claim, byoMachine.Spec.JoinMode)
 	})
-	if err == nil {
-		r.events.Eventf(host, byoMachine, corev1.EventTypeNormal, "Claimed", "Claim", "Claimed by Machine %s", claim.Machine)
-	}
-	return err
 }
 
 // cancelClaim settles a pending claim on a host that is no longer wanted, with one that ends at once.
@@ -139,20 +135,34 @@ func (r *reconciler) cancelClaim(ctx context.Context, s *claims.Step) error {
 func (r *reconciler) adoptHost(ctx context.Context, s *claims.Step) error {
 	host, claim := s.Candidate, newClaim(s)
 	claim.Joined = true
-	return r.commitClaim(ctx, s, host, claim, func() {
+	err := r.commitClaim(ctx, s, host, claim, func() {
 		host.Spec.BootstrapSecret = nil
 		if s.Machine != nil {
 			// One provider copied the Machine's labels here, from where they would reach every later Node.
 			maps.DeleteFunc(host.Spec.Labels, func(key, value string) bool { return s.Machine.Labels[key] == value })
 		}
 	})
+	if err == nil {
+		r.announceClaim(host, s.ByoMachine)
+	}
+	return err
 }
 
+// recordHost also announces a new claim. An event is a write too, and in a burst this step waits for the other claims.
 func (r *reconciler) recordHost(ctx context.Context, s *claims.Step) error {
-	return write.Object(ctx, r.client, s.ByoMachine, func() {
+	isNew := s.ByoMachine.Spec.ProviderID == ""
+	err := write.Object(ctx, r.client, s.ByoMachine, func() {
 		s.ByoMachine.Spec.ProviderID = cmp.Or(s.ByoMachine.Spec.ProviderID, infrav1.ProviderID(s.Host.Name))
 		controllerutil.AddFinalizer(s.ByoMachine, infrav1.ByoMachineFinalizer)
 	})
+	if err == nil && isNew {
+		r.announceClaim(s.Host, s.ByoMachine)
+	}
+	return err
+}
+
+func (r *reconciler) announceClaim(host *infrav1.ByoHost, byoMachine *infrav1.ByoMachine) {
+	r.events.Eventf(host, byoMachine, corev1.EventTypeNormal, "Claimed", "Claim", "Claimed by Machine %s", host.Spec.Claim.Machine)
 }
 
 func newClaim(s *claims.Step) infrav1.HostClaim {
