@@ -4,6 +4,7 @@ package hosts_test
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -22,6 +23,7 @@ apiVersion: v1
 kind: Pod
 metadata: {name: operator}
 spec:
+  nodeName: %s
   containers:
   - name: main
     image: ` + testhost.Image + `
@@ -52,7 +54,9 @@ var _ = Describe("Beside other programs, a host", func() {
 		idle = suite.Must(host.Listing(ctx))
 		applyPool(ctx, s)
 		Expect(s.Scale(ctx, "gpu", 1)).To(Succeed())
-		suite.Must(s.Apply(ctx, operator))
+		// The pod names its Node, so that it depends on neither the scheduler nor what other Nodes there are.
+		suite.AwaitState(ctx, s, host.Name, infrav1.HostInUse)
+		suite.Must(s.Apply(ctx, fmt.Sprintf(operator, host.Name)))
 		Eventually(ctx, host.Exec).WithArguments("ls", "/srv").Should(ContainSubstring("changed"))
 	}
 	// release leaves the pod to the agent, as a drain leaves a DaemonSet's, and returns how long the agent took.
