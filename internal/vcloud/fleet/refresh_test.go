@@ -10,6 +10,9 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/fromzero-dev/fromzero/internal/vcloud/fleet"
 	"github.com/fromzero-dev/fromzero/internal/vcloud/vcloudtest"
@@ -35,6 +38,18 @@ var _ = Describe("Refresh", func() {
 		Expect(f.target("a")).To(Equal(3))
 		Expect(f.owner("a-m3")).To(Equal("a"))
 		Expect(f.owner("b-m1")).To(BeEmpty())
+	})
+
+	It("counts a machine in no pool as a cache miss, even beside a pool with no ID", func(ctx context.Context) {
+		registry := prometheus.NewRegistry()
+		f.cloud.Add(pool("", 0, 0, 5))
+		f = f.withFleet(fleet.Options{Metrics: registry})
+		Expect(f.Refresh(ctx)).To(Succeed())
+
+		Expect(f.owner("a-m1")).To(Equal("a"))
+		Expect(f.owner("elsewhere")).To(BeEmpty())
+		exposed, err := testutil.CollectAndFormat(registry, expfmt.TypeTextPlain, "fromzero_vcloud_cache_lookups_total")
+		Expect(string(exposed), err).To(And(ContainSubstring(`{result="hit"} 1`), ContainSubstring(`{result="miss"} 1`)))
 	})
 
 	It("calls a machine running only if the API does", func(ctx context.Context) {
