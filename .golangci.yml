@@ -130,14 +130,14 @@ linters:
             - github.com/fromzero-dev/fromzero/internal/kube
             - github.com/fromzero-dev/fromzero/internal/version
           deny: [*layers]
-        # Only cmd, and the folder itself, import each of these.
+        # Only cmd, and the folder itself, import each of these. No reconciler imports another.
         webhooks:
           files: [$all, "!$test", "!${base-path}/{cmd,tests,webhooks}/**"]
           deny:
             - pkg: github.com/fromzero-dev/fromzero/webhooks
               desc: &cmdOnly only cmd imports this layer
         reconcilers:
-          files: [$all, "!$test", "!${base-path}/{cmd,tests,reconcilers}/**"]
+          files: [$all, "!$test", "!${base-path}/{cmd,tests}/**"]
           deny:
             - pkg: github.com/fromzero-dev/fromzero/reconcilers
               desc: *cmdOnly
