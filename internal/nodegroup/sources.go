@@ -60,6 +60,14 @@ func configurationOf(group *Group, sources Sources, typed capacity.NodeCapacity)
 	return capacity.Hash(parts)
 }
 
+// NodeLabels returns those labels of the group's Machines that reach their Nodes.
+func (g *Group) NodeLabels() map[string]string {
+	if g.OnHosts() {
+		return capacity.OwnLabels(g.Template.Labels)
+	}
+	return capacity.SyncedLabels(g.Template.Labels)
+}
+
 // configured returns what the group's templates say of its Node.
 func configured(group *Group, sources Sources) capacity.NodeCapacity {
 	var kubeadm, declared capacity.NodeCapacity
@@ -69,12 +77,8 @@ func configured(group *Group, sources Sources) capacity.NodeCapacity {
 	if sources.Byo != nil {
 		declared = sources.Byo.Spec.Capacity
 	}
-	labels := capacity.SyncedLabels(group.Template.Labels)
-	if group.OnHosts() {
-		labels = capacity.OwnLabels(group.Template.Labels)
-	}
 	// A taint that is set only on initialization is there for something to remove.
 	taints := capacity.MachineTaints(group.Template.Spec.Taints, clusterv1.MachineTaintPropagationAlways)
-	machine := capacity.NodeCapacity{Labels: capacity.FormatLabels(labels), Taints: capacity.FormatTaints(taints)}
+	machine := capacity.NodeCapacity{Labels: capacity.FormatLabels(group.NodeLabels()), Taints: capacity.FormatTaints(taints)}
 	return capacity.Overlay(kubeadm, machine, declared)
 }

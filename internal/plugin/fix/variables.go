@@ -100,10 +100,7 @@ func kubeletFiles(template runtime.Object) []manifest.Path {
 
 // variableScheduling reports the labels and taints that the group's Nodes get from a variable.
 func variableScheduling(object *manifest.Object, group *nodegroup.Group) nodegroup.Findings {
-	labels := capacity.SyncedLabels(group.Template.Labels)
-	if group.OnHosts() {
-		labels = capacity.OwnLabels(group.Template.Labels)
-	}
+	labels := group.NodeLabels()
 	findings := variablesIn(object, withoutCapacity, templateSpecPath.Child("taints"))
 	for path, value := range object.Scalars(templateLabelsPath) {
 		key := path[len(path)-1]
