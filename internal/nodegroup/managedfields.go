@@ -28,8 +28,8 @@ func KeepOwners(object metav1.Object, before []metav1.ManagedFieldsEntry) {
 // DisownSelector takes a selector that has the group's own term from client-side apply. The selector is
 // one atomic field, so the first server-side apply of a manifest without the term would conflict.
 func DisownSelector(group *Group) {
-	key, value := group.MemberLabel()
-	if group.Selector == nil || group.Selector.MatchLabels[key] != value {
+	own := group.Membership()
+	if group.Selector == nil || group.Selector.MatchLabels[own.Key] != own.Value {
 		return
 	}
 	for i, entry := range group.ManagedFields {

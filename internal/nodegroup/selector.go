@@ -4,21 +4,7 @@ import (
 	"fmt"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/labels/format"
 )
-
-// MemberLabel returns the label that Cluster API gives to the Machines of this group and to no others.
-func (g *Group) MemberLabel() (key, value string) {
-	switch g.Kind {
-	case MachineSetKind:
-		key = clusterv1.MachineSetNameLabel
-	case MachinePoolKind:
-		key = clusterv1.MachinePoolNameLabel
-	default:
-		key = clusterv1.MachineDeploymentNameLabel
-	}
-	return key, format.MustFormatValue(g.Name)
-}
 
 // narrowSelector deals with a selector of only the cluster's name. The autoscaler finds a group's
 // Machines by selector and not by owner, so it would count the control plane too.
@@ -29,20 +15,20 @@ func (c *correction) narrowSelector() {
 		return
 	}
 	const fault = "matches every Machine of the cluster, and the autoscaler would count them all in this group"
-	key, value := c.group.MemberLabel()
+	own := c.group.Membership()
 	// An apply while the manager is down resets the selector, and leaves the label.
-	hadTerm := c.stored != nil && (c.stored.Selector.MatchLabels[key] == value || c.stored.Template.Labels[key] == value)
+	hadTerm := c.stored != nil && (c.stored.Selector.MatchLabels[own.Key] == own.Value || c.stored.Template.Labels[own.Key] == own.Value)
 	switch {
 	case !hadTerm && !c.group.Autoscaled():
 	case hadTerm, c.stored == nil && c.group.Name != "":
-		selector.MatchLabels[key] = value
+		selector.MatchLabels[own.Key] = own.Value
 		if c.group.Template.Labels == nil {
 			c.group.Template.Labels = map[string]string{}
 		}
-		c.group.Template.Labels[key] = value
-		c.findings.add(WideSelector, Corrected, "spec.selector", fmt.Sprintf("%s; added %s=%s", fault, key, value))
+		c.group.Template.Labels[own.Key] = own.Value
+		c.findings.add(WideSelector, Corrected, "spec.selector", fmt.Sprintf("%s; added %s=%s", fault, own.Key, own.Value))
 	default:
 		c.findings.add(WideSelector, Warning, "spec.selector",
-			fmt.Sprintf("%s; add %s, with the group's name, to it and to spec.template.metadata.labels", fault, key))
+			fmt.Sprintf("%s; add %s, with the group's name, to it and to spec.template.metadata.labels", fault, own.Key))
 	}
 }

@@ -117,6 +117,12 @@ var _ = DescribeTable("The supply of a group with two free hosts",
 	Entry("counts a competitor's claim once, though its machine does not show it yet", func() []client.Object {
 		return []client.Object{deployment("competitor", "any", 1), byoMachine("m", "competitor"), host("taken", &infrav1.HostClaim{Namespace: "default", ByoMachine: "m"})}
 	}, nodegroup.Supply{Spare: 2}),
+	Entry("counts the claim of a MachineSet that has outlived its MachineDeployment", func() []client.Object {
+		orphan := &clusterv1.MachineSet{ObjectMeta: named("orphan"), Spec: clusterv1.MachineSetSpec{Replicas: new(int32(1)), Template: using("any")}}
+		machine := byoMachine("m", "deleted")
+		machine.Labels[clusterv1.MachineSetNameLabel] = orphan.Name
+		return []client.Object{orphan, machine, host("taken", &infrav1.HostClaim{Namespace: "default", ByoMachine: "m"})}
+	}, nodegroup.Supply{Spare: 2}),
 	Entry("loses a host to a competitor's surge beyond its replicas", func() []client.Object {
 		return []client.Object{
 			deployment("competitor", "any", 1), byoMachine("old", "competitor"), byoMachine("surge", "competitor"), host("taken", &infrav1.HostClaim{Namespace: "default", ByoMachine: "old"}),

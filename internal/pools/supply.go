@@ -35,7 +35,7 @@ func Supply(ctx context.Context, reader client.Reader, hosts HostSource, group *
 	if err != nil {
 		return nil, err
 	}
-	supply := &nodegroup.Supply{Held: s.held[memberOf(group)]}
+	supply := &nodegroup.Supply{Held: s.held[group.Membership()]}
 	if own := wantOfGroup(group, sources, math.MaxInt); own != nil {
 		all, quota := index.obtainable(append(competitors, own...))
 		others, last := all[:len(competitors)], all[len(competitors)]
@@ -46,34 +46,17 @@ func Supply(ctx context.Context, reader client.Reader, hosts HostSource, group *
 	return supply, nil
 }
 
-// member is the label by which a machine belongs to a group.
-type member struct{ namespace, key, value string }
-
-func memberOf(group *nodegroup.Group) member {
-	key, value := group.MemberLabel()
-	return member{group.Namespace, key, value}
-}
-
-func membership(machine *infrav1.ByoMachine) (member, bool) {
-	for _, key := range []string{clusterv1.MachineDeploymentNameLabel, clusterv1.MachineSetNameLabel} {
-		if value, ok := machine.Labels[key]; ok {
-			return member{machine.Namespace, key, value}, true
-		}
-	}
-	return member{}, false
-}
-
 // supply counts, for each group, the hosts that it holds and the Machines that still need one.
 type supply struct {
 	scope         client.InNamespace
-	held, waiting map[member]int32
+	held, waiting map[nodegroup.Membership]int32
 	// ungrouped machines wait for a host and are in no group, as a control plane's machines are.
 	ungrouped []*infrav1.ByoMachine
 }
 
 // gatherSupply looks beyond the namespace only where there are shared hosts, which any other may want.
 func gatherSupply(ctx context.Context, reader client.Reader, index *HostIndex, namespace string) (*supply, error) {
-	s := &supply{scope: client.InNamespace(namespace), held: map[member]int32{}, waiting: map[member]int32{}}
+	s := &supply{scope: client.InNamespace(namespace), held: map[nodegroup.Membership]int32{}, waiting: map[nodegroup.Membership]int32{}}
 	// Who holds a host is read off the hosts, so that one being claimed is never both gone from the
 	// supply and still wanted.
 	holders, shared := index.holders()
@@ -91,16 +74,21 @@ func gatherSupply(ctx context.Context, reader client.Reader, index *HostIndex, n
 }
 
 func (s *supply) count(machine *infrav1.ByoMachine, holders sets.Set[client.ObjectKey]) {
-	group, inGroup := membership(machine)
+	memberships := nodegroup.Memberships(machine)
+	addTo := func(counts map[nodegroup.Membership]int32) {
+		for _, membership := range memberships {
+			counts[membership]++
+		}
+	}
 	switch {
 	case holders.Has(client.ObjectKeyFromObject(machine)):
-		s.held[group]++
+		addTo(s.held)
 	case !machine.DeletionTimestamp.IsZero():
 	case machine.Spec.ProviderID != "":
 		// It has lost its host, or has one from another provider. Either way it will claim no other.
-		s.held[group]++
-	case inGroup:
-		s.waiting[group]++
+		addTo(s.held)
+	case len(memberships) > 0:
+		addTo(s.waiting)
 	default:
 		s.ungrouped = append(s.ungrouped, machine)
 	}
@@ -113,10 +101,10 @@ func (s *supply) competitorsOf(ctx context.Context, reader client.Reader, group 
 	}
 	var competitors []want
 	for _, other := range groups {
-		members := memberOf(other)
+		members := other.Membership()
 		// Replicas are raised before their Machines exist, and a rollout has Machines beyond its replicas.
 		wants := max(ptr.Deref(other.Replicas, 0)-s.held[members], s.waiting[members])
-		if wants <= 0 || members == memberOf(group) || !other.OnHosts() || !other.DeletionTimestamp.IsZero() {
+		if wants <= 0 || members == group.Membership() || !other.OnHosts() || !other.DeletionTimestamp.IsZero() {
 			continue
 		}
 		sources, err := templates(ctx, reader, other)

@@ -88,9 +88,9 @@ func (e checker) checkScaling(group *survey.Group) []Finding {
 	case group.SpecPaused:
 		return []Finding{it.problem("Paused", pausedMessage, it.kubectl("patch", "--type=merge", "-p", unpausePatch))}
 	case int(group.Size()) > len(machines) && scalingUp != nil && scalingUp.Status == metav1.ConditionTrue && !group.Infrastructure.Missing && !group.Bootstrap.Missing:
-		key, value := group.MemberLabel()
+		own := group.Membership()
 		return []Finding{it.finding(e.waitedSince(scalingUp.LastTransitionTime.Time), "MachinesNotCreated", scalingUp.Message,
-			it.cluster.kubectl("describe", "machinesets.cluster.x-k8s.io", "-n", it.namespace, "-l", key+"="+value))}
+			it.cluster.kubectl("describe", "machinesets.cluster.x-k8s.io", "-n", it.namespace, "-l", own.Key+"="+own.Value))}
 	}
 	return nil
 }

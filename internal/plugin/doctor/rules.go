@@ -126,8 +126,8 @@ func (e checker) remedy(group *survey.Group, finding nodegroup.Finding) string {
 	case rule == nodegroup.GPUCountWithoutType:
 		return set(nodegroup.GPUTypeKey, infrav1.ResourceNVIDIAGPU)
 	case rule == nodegroup.WideSelector:
-		key, value := group.MemberLabel()
-		term := fmt.Sprintf("{%q:%q}", key, value)
+		own := group.Membership()
+		term := fmt.Sprintf("{%q:%q}", own.Key, own.Value)
 		return it.kubectl("patch", "--type=merge", "-p", `{"spec":{"selector":{"matchLabels":`+term+`},"template":{"metadata":{"labels":`+term+`}}}}`)
 	case rule == nodegroup.ReplicasInManifest:
 		return it.kubectl("apply edit-last-applied")

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 )
 
 // Machine is a Machine and what it is made of. Each pointer is nil if there is no such object.
@@ -31,7 +32,7 @@ func (s *surveyor) gatherMachines(ctx context.Context) {
 	if s.read("ByoMachines", s.client.List(ctx, &byoMachines, client.InNamespace(s.Namespace))) {
 		s.byoMachines = byKey(byoMachines.Items)
 	}
-	configs, groups := byKey(s.BootstrapConfigs), s.groupsByMember()
+	configs, groups := byKey(s.BootstrapConfigs), s.groupsByMembership()
 	nodes := map[*Cluster]map[client.ObjectKey]*corev1.Node{}
 	for _, cluster := range s.Clusters {
 		nodes[cluster] = byKey(cluster.Nodes)
@@ -58,21 +59,17 @@ func (s *Survey) ByoMachine(key client.ObjectKey) (byoMachine *infrav1.ByoMachin
 	return s.byoMachines[key], s.byoMachines != nil && (s.Namespace == "" || s.Namespace == key.Namespace)
 }
 
-// A member is the label by which the Machines of a namespace belong to a group.
-type member struct{ namespace, key, value string }
-
-func (s *surveyor) groupsByMember() map[member]*Group {
-	groups := map[member]*Group{}
+func (s *surveyor) groupsByMembership() map[nodegroup.Membership]*Group {
+	groups := map[nodegroup.Membership]*Group{}
 	for _, group := range s.Groups {
-		key, value := group.MemberLabel()
-		groups[member{group.Namespace, key, value}] = group
+		groups[group.Membership()] = group
 	}
 	return groups
 }
 
-func groupOf(machine *clusterv1.Machine, groups map[member]*Group) (group *Group) {
-	for _, key := range []string{clusterv1.MachineDeploymentNameLabel, clusterv1.MachineSetNameLabel, clusterv1.MachinePoolNameLabel} {
-		group = cmp.Or(group, groups[member{machine.Namespace, key, machine.Labels[key]}])
+func groupOf(machine *clusterv1.Machine, groups map[nodegroup.Membership]*Group) (group *Group) {
+	for _, membership := range nodegroup.Memberships(machine) {
+		group = cmp.Or(group, groups[membership])
 	}
 	return group
 }
