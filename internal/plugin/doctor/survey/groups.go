@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -74,6 +75,18 @@ func (s *surveyor) gatherGroups(ctx context.Context) error {
 	if s.NoClusterAPI = meta.IsNoMatchError(err); s.NoClusterAPI {
 		return nil
 	}
+	// The hosts take longest to list, so the groups and templates are read meanwhile. The listing keeps its error.
+	var listingHosts sync.WaitGroup
+	listingHosts.Go(func() { _, _ = s.hosts.HostIndex(ctx) })
+	err = s.readGroups(ctx)
+	listingHosts.Wait()
+	for _, group := range s.Groups {
+		s.gatherPool(ctx, group)
+	}
+	return err
+}
+
+func (s *surveyor) readGroups(ctx context.Context) error {
 	all, err := s.listGroups(ctx, metav1.NamespaceAll)
 	if apierrors.IsForbidden(err) && s.Namespace != "" {
 		s.read("the groups of other namespaces", err)
@@ -90,13 +103,27 @@ func (s *surveyor) gatherGroups(ctx context.Context) error {
 			continue
 		}
 		group.Bootstrap = s.kindOf(ctx, group, spec.Bootstrap.ConfigRef)
-		s.gatherTemplates(ctx, group)
+		s.readTemplate(ctx, group, &group.Infrastructure)
+		s.readTemplate(ctx, group, &group.Bootstrap)
 		s.Groups = append(s.Groups, group)
 	}
 	if s.Group != "" && len(s.Groups) == 0 {
 		return fmt.Errorf("no MachineDeployment, MachineSet or MachinePool %q in %s", s.Group, cmp.Or(s.Namespace, "any namespace"))
 	}
 	return nil
+}
+
+func (s *surveyor) gatherPool(ctx context.Context, group *Group) {
+	var err error
+	if group.Sources, err = pools.Sources(ctx, s.templates, s.hosts, group.Group); err == nil && group.Sources.Byo != nil {
+		var index *pools.HostIndex
+		if index, err = s.hosts.HostIndex(ctx); err == nil {
+			group.Pool = new(pools.Of(index, group.Sources.Byo).For(group.Group))
+		}
+	}
+	if !s.read("groups' templates and hosts", err) {
+		group.Partial = true
+	}
 }
 
 func (s *surveyor) asksFor(group *Group) bool {

@@ -3,9 +3,11 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -100,10 +102,6 @@ type Undecodable struct {
 	Cause error
 }
 
-func (s *Survey) noteUndecodable(object *metav1.PartialObjectMetadata, cause error) {
-	s.Undecodable = append(s.Undecodable, Undecodable{object, cause})
-}
-
 // surveyor fills in a survey.
 type surveyor struct {
 	*Survey
@@ -114,22 +112,28 @@ type surveyor struct {
 	kinds     map[string]*Kind
 	hosts     *pools.Listing
 	templates client.Reader
+	// mu guards Undecodable, since two lists may be read at once.
+	mu sync.Mutex
 }
 
 func newSurveyor(config *rest.Config, options Options) (*surveyor, error) {
-	s := &Survey{Options: options, Time: time.Now()}
+	s := &surveyor{Survey: &Survey{Options: options, Time: time.Now()}, config: config, kinds: map[string]*Kind{}}
 	c, err := connect(config, s.noteUndecodable)
 	if err != nil {
 		return nil, err
 	}
-	apis, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	return &surveyor{
-		Survey: s, templates: listed{c, options.Namespace, map[listedKind]*listing{}},
-		config: config, client: c, discovery: apis, kinds: map[string]*Kind{}, hosts: &pools.Listing{Reader: c, Namespace: options.Namespace},
-	}, nil
+	s.client, s.templates = c, listed{c, options.Namespace, map[listedKind]*listing{}}
+	s.hosts = &pools.Listing{Reader: c, Namespace: options.Namespace}
+	s.discovery, err = discovery.NewDiscoveryClientForConfig(config)
+	return s, err
+}
+
+// noteUndecodable keeps the objects in the order of their kinds, whichever list ends first.
+func (s *surveyor) noteUndecodable(object *metav1.PartialObjectMetadata, cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Undecodable = append(s.Undecodable, Undecodable{object, cause})
+	slices.SortStableFunc(s.Undecodable, func(a, b Undecodable) int { return cmp.Compare(a.Kind, b.Kind) })
 }
 
 // Take surveys everything. It fails only if the groups cannot be listed, or if what was asked for by name

@@ -12,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/fromzero-dev/fromzero/internal/pools"
 )
 
 // Template is what a group's reference leads to.
@@ -38,21 +36,6 @@ type Kind struct {
 	HasPreferred     bool
 	// CRD is nil if it could not be read.
 	CRD *metav1.PartialObjectMetadata
-}
-
-func (s *surveyor) gatherTemplates(ctx context.Context, group *Group) {
-	s.readTemplate(ctx, group, &group.Infrastructure)
-	s.readTemplate(ctx, group, &group.Bootstrap)
-	var err error
-	if group.Sources, err = pools.Sources(ctx, s.templates, s.hosts, group.Group); err == nil && group.Sources.Byo != nil {
-		var index *pools.HostIndex
-		if index, err = s.hosts.HostIndex(ctx); err == nil {
-			group.Pool = new(pools.Of(index, group.Sources.Byo).For(group.Group))
-		}
-	}
-	if !s.read("groups' templates and hosts", err) {
-		group.Partial = true
-	}
 }
 
 // readTemplate reads a template of any provider, for the fields that Cluster API's contract gives it.
