@@ -34,7 +34,7 @@ func (f *fleet) measurePlugin(ctx context.Context, results *table) error {
 		lists        func() []client.ObjectList
 	}{{"pools", groupName(groups - 1), ofPools}, {"doctor", fmt.Sprint("Examined ", groups), ofDoctor}} {
 		var took, floor []time.Duration
-		for range 3 {
+		for range 9 {
 			start := time.Now()
 			for _, list := range command.lists() {
 				err = errors.Join(err, f.Lab.Client.List(ctx, list))
