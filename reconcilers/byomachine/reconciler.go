@@ -33,6 +33,7 @@ type reconciler struct {
 	installers external.ObjectTracker
 	recent     workload.Recent
 	trials     workload.Trials
+	rewordings *rewordings
 }
 
 // New returns the reconciler with no watches, for a caller that tells it of changes itself.
@@ -42,7 +43,7 @@ func New(ctx context.Context, env provider.Env) (reconcile.Reconciler, error) {
 }
 
 func newReconciler(ctx context.Context, env provider.Env) (r *reconciler, err error) {
-	r = &reconciler{Env: env, recent: workload.NewRecent(env.Clock)}
+	r = &reconciler{Env: env, recent: workload.NewRecent(env.Clock), rewordings: newRewordings()}
 	r.observer, err = claims.NewObserver(ctx, env, "byomachine", r.watchCluster)
 	return r, errors.Join(err,
 		env.Indexer.IndexField(ctx, &infrav1.ByoMachine{}, hostField, chosenHost),

@@ -32,7 +32,7 @@ func (r *reconciler) report(ctx context.Context, s *claims.Step, outcome error) 
 		})
 	case waits:
 		ready = infrav1.FalseCondition(infrav1.ReadyCondition, waiting.reason, waiting.message)
-		retry = min(cmp.Or(retry, waiting.retry), cmp.Or(waiting.retry, retry))
+		retry = sooner(retry, waiting.retry)
 	case outcome != nil:
 		return ctrl.Result{}, r.reportFailure(ctx, byoMachine, outcome)
 	case s.State == claimstate.GivingWay && byoMachine.Status.Ready:
@@ -44,12 +44,24 @@ func (r *reconciler) report(ctx context.Context, s *claims.Step, outcome error) 
 		// The agent names here the bootstrap data that it did not run.
 		ready.Message = s.Host.Status.Conditions.Get(infrav1.NodeBootstrapSucceededCondition).Message
 	}
-	return ctrl.Result{RequeueAfter: retry}, write.Status(ctx, r.Client, byoMachine, func() {
+	return r.writeStatus(ctx, s, ready, retry)
+}
+
+func (r *reconciler) writeStatus(ctx context.Context, s *claims.Step, ready infrav1.Condition, retry time.Duration) (ctrl.Result, error) {
+	byoMachine := s.ByoMachine
+	if !r.rewordings.allow(byoMachine, ready, s.Now) {
+		ready.Message = byoMachine.Status.Conditions.Get(infrav1.ReadyCondition).Message
+		retry = sooner(retry, rewordingPeriod)
+	}
+	return ctrl.Result{RequeueAfter: retry, Priority: new(usualPriority)}, write.Status(ctx, r.Client, byoMachine, func() {
 		setReady(byoMachine, ready, s.Now)
 		byoMachine.Status.Conditions.SetWhile(s.NeedsPerson, s.Now, ready.As(infrav1.ClaimProgressingCondition).At(byoMachine.Generation))
 		describeHost(s)
 	})
 }
+
+// sooner picks one of two retries. Zero is never.
+func sooner(a, b time.Duration) time.Duration { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // reportFailure returns the failure, so that the pass is repeated with back-off.
 func (r *reconciler) reportFailure(ctx context.Context, byoMachine *infrav1.ByoMachine, failure error) error {

@@ -36,6 +36,9 @@ const (
 	// claimPriority puts claims before the longer work of joining, so that in a burst the supply and each
 	// machine's fate are known first.
 	claimPriority = 10
+	// usualPriority is for every retry, which would otherwise keep the priority of its first pass. Machines that poll for a
+	// host would then starve the one whose turn it is, and every join.
+	usualPriority = 0
 	// recountDelay gathers the changes that only alter the wording of a refusal.
 	recountDelay = time.Second
 	// withheldRetry is for a machine that may not have a host which is free. Other teams' groups have a say in that, and
