@@ -72,7 +72,7 @@ func (o *hostOptions) addFlags(fs *pflag.FlagSet) {
 	fs.DurationVar(&t.MinOn, "host-min-on-time", defaults.MinOn,
 		"How long a host stays on once it has started.")
 	fs.DurationVar(&t.PowerOnInterval, "host-power-on-interval", defaults.PowerOnInterval,
-		"The least time between two hosts' being switched on.")
+		"The time between two hosts' being switched on. Those that their BMCs have held up follow at half of it.")
 	fs.DurationVar(&t.Repair, "host-repair-delay", defaults.Repair,
 		"How long a host has to pass its checks, after a verdict or a reboot, before a ByoPowerPolicy's repair reboots it.")
 	fs.IntVar(&o.shardLeasesAbove, "shard-leases-above", 200,

@@ -55,7 +55,8 @@ type contact struct {
 	// sent is the action of the last command in this phase.
 	sent                powerstate.Action
 	firstSentAt, sentAt time.Time
-	hasTurn             bool
+	// hasTurn keeps a turn to begin a power-on over a write that failed.
+	hasTurn bool
 }
 
 // A purpose is what is wanted of a switch. Each request of a person's is a new one.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -22,30 +23,41 @@ const (
 	takesEffectWithin = time.Minute
 )
 
-// takeTurn spaces power-ons out, so that their inrush trips no breaker.
-func (p *pass) takeTurn() bool {
+// A spacing keeps power-ons apart, so that their inrush trips no breaker.
+type spacing struct {
+	// beginnings are an interval apart. A BMC that is slow or away delays its command, which may then meet the next host's,
+	// so commands are kept apart as well. Half an interval lets those that were delayed catch up.
+	beginnings, commands *rate.Limiter
+}
+
+func newSpacing(interval time.Duration) spacing {
+	return spacing{beginnings: rate.NewLimiter(rate.Every(interval), 1), commands: rate.NewLimiter(rate.Every(interval/2), 1)}
+}
+
+// takeTurn has the pass repeated if it is too early.
+func (p *pass) takeTurn(turns *rate.Limiter) bool {
 	now, interval := p.Clock.Now(), p.Timeouts.PowerOnInterval
-	p.hasTurn = p.hasTurn || p.turns.AllowN(now, 1)
-	if !p.hasTurn {
-		p.lookAgainBy(now.Add(interval/2 + p.share(interval/2)))
+	if turns.AllowN(now, 1) {
+		return true
 	}
-	return p.hasTurn
+	p.lookAgainBy(now.Add(interval/2 + p.share(interval/2)))
+	return false
 }
 
 // beginPowerOn waits for the host's turn first, so that the queue does not count against its claim.
 func (p *pass) beginPowerOn(ctx context.Context) error {
 	before := p.host.Spec.PowerState.Phase
-	if before == infrav1.PoweredOff && !p.takeTurn() {
+	p.hasTurn = p.hasTurn || before != infrav1.PoweredOff || p.takeTurn(p.spacing.beginnings)
+	if !p.hasTurn {
 		return nil
 	}
 	if err := p.record(ctx, p.enter(infrav1.PoweringOn)); err != nil {
 		return err
 	}
+	p.hasTurn = false
 	if before == infrav1.PoweringOff {
 		p.Events.Eventf(p.host, nil, corev1.EventTypeWarning, "ShutdownEnded", "Power", "The host was not seen to go off")
 	}
-	// Give up the turn if the power-on must still wait for the shutdown to settle.
-	p.hasTurn = p.hasTurn && p.Clock.Now().After(timing.Of(p.host.Spec.PowerState.SettlesAt))
 	return nil
 }
 
@@ -55,11 +67,11 @@ func (p *pass) powerOn(ctx context.Context, power powerSwitch) error {
 		p.firstSentAt = time.Time{}
 		return p.recordBooting(ctx, true)
 	}
-	if p.Clock.Since(p.sentAt) >= resendAfter && p.takeTurn() {
+	if p.Clock.Since(p.sentAt) >= resendAfter && p.takeTurn(p.spacing.commands) {
 		if err := power.send(ctx, bmc.On); err != nil {
 			return err
 		}
-		p.sent, p.sentAt, p.hasTurn = p.Action, p.Clock.Now(), false
+		p.sent, p.sentAt = p.Action, p.Clock.Now()
 		p.firstSentAt = timing.Soonest(p.firstSentAt, p.sentAt)
 	}
 	switch {

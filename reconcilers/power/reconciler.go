@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -37,7 +36,7 @@ type reconciler struct {
 	Options
 
 	secrets client.Reader
-	turns   *rate.Limiter
+	spacing spacing
 
 	mu       sync.Mutex
 	contacts map[client.ObjectKey]*contact
@@ -53,7 +52,7 @@ func New(env provider.Env, secrets client.Reader, options Options) reconcile.Rec
 func newReconciler(env provider.Env, secrets client.Reader, options Options) *reconciler {
 	return &reconciler{
 		Env: env, Options: options, secrets: secrets,
-		turns:    rate.NewLimiter(rate.Every(env.Timeouts.PowerOnInterval), 1),
+		spacing:  newSpacing(env.Timeouts.PowerOnInterval),
 		contacts: map[client.ObjectKey]*contact{},
 	}
 }

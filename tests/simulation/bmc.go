@@ -44,6 +44,7 @@ func (s bmcSession) Send(ctx context.Context, command bmc.Command) error {
 	switch {
 	case command == bmc.On:
 		h.w.checkCordon(h, "switched on")
+		h.w.checkInrush(h)
 		h.switchOn()
 		h.switchedOnByBMC = true
 		// A host that went dark may be a Node, and so is never restarted unasked.

@@ -67,6 +67,14 @@ func (w *World) checkCordon(h *host, how string) {
 	}
 }
 
+// checkInrush is called as the product switches a host on.
+func (w *World) checkInrush(h *host) {
+	if gap := w.clock.Since(w.poweredOnAt); gap < timing.Defaults().PowerOnInterval/2 {
+		w.fail(h.Name, "the host was switched on %s after another", gap)
+	}
+	w.poweredOnAt = w.clock.Now()
+}
+
 func (w *World) checkCut(h *host) {
 	w.checkPowerOff(h, "cut off")
 	if h.agent != nil && w.clock.Since(h.heardAt) < timing.Defaults().Heartbeat {

@@ -12,7 +12,7 @@
 //   - a team is handed a host that has failed and not passed since;
 //   - a running Node is cleaned, rebooted, switched off or deleted, although its Machine stays and nobody has asked;
 //   - a host is switched off on an order for an earlier boot, or has its power cut while its agent answers or it boots soundly;
-//   - a cordoned host is switched, and nobody has asked;
+//   - a cordoned host is switched, and nobody has asked, or two hosts are switched on together;
 //   - lending breaks a rule of the package census;
 //   - a pod gets less than its notice although its cluster answers, or a taint outlasts its earmark by a minute;
 //   - the borrower's replicas or max would let it grow back;

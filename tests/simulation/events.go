@@ -42,6 +42,7 @@ var PowerDay = slices.Concat(GoodDay, []Event{
 	bmcFault("dead BMCs", func(h *host) *fault { return &h.bmcDown }),
 	bmcFault("BMCs that drop commands", func(h *host) *fault { return &h.bmcDrops }),
 	bmcFault("read-only accounts", func(h *host) *fault { return &h.bmcReadOnly }),
+	{"rushes while no BMC answers", day, rushWithoutBMCs},
 	{"hung shutdowns", 6 * time.Hour, onProvenHost(unlessTwin(hangInShutdown))},
 	{"hung boots", 6 * time.Hour, onProvenHost(unlessTwin(hangInBoot))},
 	{"presses of a power button", 4 * time.Hour, onHost(pressPowerButton)},
@@ -100,6 +101,17 @@ func unlessTwin(happen func(*World, *host)) func(*World, *host) {
 		if h.uuid != sharedUUID {
 			happen(w, h)
 		}
+	}
+}
+
+// rushWithoutBMCs has many hosts wait to be switched on, and then reachable all at once.
+func rushWithoutBMCs(w *World) {
+	outage := w.between(10*time.Second, time.Minute)
+	for _, h := range w.hosts {
+		w.inflict(&h.bmcDown, outage)
+	}
+	for _, t := range w.teams {
+		t.scale(t.share)
 	}
 }
 

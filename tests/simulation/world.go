@@ -63,6 +63,8 @@ type World struct {
 	managerOutage, apiOutage fault
 	// ended holds each claim whose Node may be stopped.
 	ended map[string]bool
+	// poweredOnAt is when the product last switched a host on.
+	poweredOnAt time.Time
 
 	counts  Counts
 	history []entry
