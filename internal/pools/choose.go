@@ -1,10 +1,12 @@
 package pools
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,18 +46,29 @@ func (f *Fleet) Choose(want Want) (host *infrav1.ByoHost, contested bool) {
 }
 
 // ChooseAgain is for a choice that was recorded earlier, perhaps by another leader. It is false if that is now forbidden.
-func (f *Fleet) ChooseAgain(want Want, host *infrav1.ByoHost) (kept bool) {
+//
+// It fails with a conflict for as long as the claim could not be counted while it is written. The index ends a choice
+// when it learns of another version of the host, and holds only one machine's.
+func (f *Fleet) ChooseAgain(want Want, host *infrav1.ByoHost) (kept bool, err error) {
 	group := f.groupOf(want)
 	f.ask(func(fleet *view) {
-		e := f.index.entryOf(host)
-		if e == nil || e.Choice.Holds(fleet.Now) && e.Choice.Machine == want.Machine.Key {
+		switch e := f.index.entryOf(host); {
+		case e == nil || e.ResourceVersion != host.ResourceVersion:
+			err = conflict(host, "the cache has another version")
+		case e.Choice.Holds(fleet.Now) && e.Choice.Machine != want.Machine.Key:
+			err = conflict(host, "another machine is claiming it")
+		case e.Choice.Holds(fleet.Now):
 			kept = true
-		} else if fleet.Withheld(group)(e) == (hoststate.Reason{}) {
+		case fleet.Withheld(group)(e) == hoststate.Reason{}:
 			f.index.choose(e, want)
 			kept = true
 		}
 	})
-	return kept
+	return kept, err
+}
+
+func conflict(host *infrav1.ByoHost, cause string) error {
+	return apierrors.NewConflict(infrav1.GroupVersion.WithResource("byohosts").GroupResource(), host.Name, errors.New(cause))
 }
 
 func (x *HostIndex) choose(e *entry, want Want) {

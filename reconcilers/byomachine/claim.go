@@ -41,11 +41,10 @@ func (r *reconciler) claimHost(ctx context.Context, s *claims.Step) error {
 	}
 	host, claim := s.Candidate, newClaim(s)
 	if s.ChoiceStands() {
-		fleet, err := r.gatherRivals(ctx, index, want)
+		kept, err := r.chooseAgain(ctx, index, want, host)
 		if err != nil {
 			return err
 		}
-		kept := want.Demand.Fits(host) && fleet.ChooseAgain(want, host)
 		if !kept {
 			if err := r.cancelClaim(ctx, s); err != nil {
 				return err
@@ -108,6 +107,18 @@ func (r *reconciler) choose(ctx context.Context, s *claims.Step, index *pools.Ho
 		none.retry = time.Second // A machine that fails to take its host sends no event.
 	}
 	return nil, none
+}
+
+// chooseAgain reports whether the machine may still have a host that it chose earlier.
+func (r *reconciler) chooseAgain(ctx context.Context, index *pools.HostIndex, want pools.Want, host *infrav1.ByoHost) (bool, error) {
+	if !want.Demand.Fits(host) {
+		return false, nil
+	}
+	fleet, err := r.gatherRivals(ctx, index, want)
+	if err != nil {
+		return false, err
+	}
+	return fleet.ChooseAgain(want, host)
 }
 
 // commitClaim records the choice on the machine, and then the claim on the host. Each write succeeds only on

@@ -30,12 +30,14 @@ func (f *fleet) limitByQuota(ctx context.Context) {
 // mayBorrow reports whether a Machine may have the one host that a pool's quota keeps from the others.
 func mayBorrow(pool string, interruptible bool) bool { return pool == "b" && interruptible }
 
-// checkQuota checks a new claim. A claim that is already being released does not count against a quota.
+// checkQuota checks a new claim. It leaves out those that are being released, and those that a restore has brought back
+// over another claim's Node.
 func (w *watcher) checkQuota(claimed *infrav1.ByoHost) {
 	held, pool := 0, claimed.Labels[poolLabel]
 	for _, host := range w.hosts {
 		claim := host.Spec.Claim
-		if host.Labels[poolLabel] == pool && claim != nil && !host.Releasing() && !mayBorrow(pool, claim.Interruptible) {
+		counts := claim != nil && !host.Releasing() && !host.UnderOtherClaim()
+		if counts && host.Labels[poolLabel] == pool && !mayBorrow(pool, claim.Interruptible) {
 			held++
 		}
 	}
