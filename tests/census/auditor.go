@@ -1,6 +1,7 @@
 package census
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -58,6 +59,7 @@ func (a *Auditor) Observe(now time.Time, objects Objects) {
 		a.neededAt[name] = now
 	}
 	c := take(objects)
+	a.followClaims(now, c)
 	a.objects, a.census, a.needed = objects, c, nil
 	for _, h := range c.hosts {
 		if h.Spec.Earmark != nil && slices.ContainsFunc(c.groups, func(g *group) bool { return c.mightNeed(g, h) }) {
@@ -66,6 +68,34 @@ func (a *Auditor) Observe(now time.Time, objects Objects) {
 		a.followDebt(h)
 	}
 }
+
+// followClaims counts each new claim for the host that has idled longest of those that would have done as well. While hosts
+// keep coming free, the one that ranks last is passed over each time, and yet no Machine waits the longer for it.
+func (a *Auditor) followClaims(now time.Time, next *census) {
+	before := a.census
+	for _, was := range before.hosts {
+		if !was.is.Free {
+			continue
+		}
+		claimed := find(next.hosts, func(h *host) bool { return h.Name == was.Name })
+		if claimed == nil || claimed.Spec.Claim == nil {
+			continue
+		}
+		g := before.group(claimed.Spec.Claim.Requester())
+		longest, own := idle(was), cmp.Or(a.lapses[idle(was)], now)
+		for _, h := range before.hosts {
+			since, idles := a.lapses[idle(h)]
+			if idles && g != nil && before.freeFor(g, h) && since.Before(cmp.Or(a.lapses[longest], now)) {
+				longest = idle(h)
+			}
+		}
+		if longest != idle(was) {
+			a.lapses[longest] = own
+		}
+	}
+}
+
+func idle(h *host) Breach { return Breach{Idle, h.Name, "for over a minute"} }
 
 func (a *Auditor) followDebt(h *host) {
 	debt, owed := a.owed[h.Name]
@@ -126,7 +156,7 @@ func (c *census) lapses() (found []Breach) {
 			found = append(found, Breach{StaleEarmark, h.Name, "no Machine of " + earmark.For.Group + " waits"})
 		}
 		if slices.ContainsFunc(c.groups, func(g *group) bool { return c.freeFor(g, h) && c.sureRoom(g, h, 0) > 0 }) {
-			found = append(found, Breach{Idle, h.Name, "for over a minute"})
+			found = append(found, idle(h))
 		}
 	}
 	return found

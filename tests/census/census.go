@@ -3,7 +3,7 @@
 //
 // Lending has gone wrong if:
 //   - a host is free for over a minute while a Machine that may have it waits, or an earmark outlasts its demand for as long.
-//     Those minutes count only while a manager leads;
+//     Those minutes count only while a manager leads, and a claim of one host counts for any that would have done as well;
 //   - a Machine that is not interruptible is evicted;
 //   - a Machine is evicted while no Machine that may have its host needs it, or the host goes elsewhere while that one still does.
 //

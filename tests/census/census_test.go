@@ -87,6 +87,24 @@ var _ = Describe("An auditor", func() {
 		Expect(wait(time.Minute)).To(ConsistOf(census.Idle))
 	})
 
+	DescribeTable("counts a claim for the host that has idled longest", func(otherFreeAfter time.Duration, expected OmegaMatcher) {
+		addHost("last in rank")
+		addMachine("third")
+		observe()
+		auditor.Tick(now)
+		other := addHost("other")
+		observe()
+		auditor.Tick(now.Add(otherFreeAfter))
+		claim(other, "third")
+		now = now.Add(50 * time.Second)
+		observe()
+		auditor.Tick(now.Add(20 * time.Second))
+		Expect(broken).To(expected)
+	},
+		Entry("which then has only the other's time against it", 40*time.Second, BeEmpty()),
+		Entry("so that two hosts which idled need two claims", time.Second, ConsistOf(census.Idle)),
+	)
+
 	It("lets a host idle that is reserved for another", func() {
 		addHost("free")
 		reserve(infrav1.NamespaceQuota{Name: "other", Reserved: 1})
