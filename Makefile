@@ -139,7 +139,7 @@ test: lab-tools $(HELM) build bin/race ## Run the unit tests, the quick integrat
 	$(RACE_TEST) -o bin/race/lab/ -p 3 ./tests/soak $$($(TESTED) ./tests/... | grep -v $(addprefix -e /tests/integration/,$(SLOW_SUITES)) -e /tests/soak -e /tests/simulation) $(TESTFLAGS)
 	$(SIMULATE) $(TESTFLAGS)
 
-test-slow: lab-tools build bin/race ## Run the other integration suites, under the race detector
+test-slow: lab-tools $(CLUSTERCTL) build bin/race ## Run the other integration suites, under the race detector
 	$(RACE_TEST) -o bin/race/lab/ -p 3 $(addprefix ./tests/integration/,$(SLOW_SUITES)) $(TESTFLAGS)
 
 test-long: ## Run test and test-slow, with the specs that are too long for CI
