@@ -14,9 +14,9 @@ type queue struct {
 	served []*Host
 	// options are the hosts that it has yet to try, in order.
 	options []*Host
-	// quotas are those over any of its hosts, and holds counts the hosts among them that its namespace has.
-	quotas []*Quota
-	holds  int
+	// quotas are those over any of its hosts. They and the contest are known only where queues must take turns.
+	quotas  []*Quota
+	contest *contest
 	// failedLately is true while any host is set aside for it.
 	failedLately bool
 	// domain is the value of a required topology's label that it is held to.
@@ -49,20 +49,18 @@ func (l *ledger) serve(queues []*queue) {
 	for _, q := range queues {
 		l.chooseDomain(q)
 		q.options = l.options(q)
-		if len(queues) > 1 {
-			l.measureShare(q)
-		}
+	}
+	if len(queues) > 1 {
+		l.enter(queues)
 	}
 	for len(queues) > 0 {
 		first := slices.MinFunc(queues, l.byTurn)
 		host := l.serveOne(first)
+		if host != nil && len(queues) > 1 {
+			l.count(first.contest, host)
+		}
 		if host == nil || first.unserved() == 0 {
 			queues = slices.DeleteFunc(queues, func(q *queue) bool { return q == first })
-		}
-		for _, q := range queues {
-			if host != nil && q.Namespace == first.Namespace {
-				q.holds++
-			}
 		}
 	}
 }
@@ -86,20 +84,6 @@ func (l *ledger) serveOne(q *queue) *Host {
 	return nil
 }
 
-func (l *ledger) measureShare(q *queue) {
-	q.quotas, q.holds = nil, 0
-	for _, host := range q.Hosts {
-		if user, held := l.userOf(host); held && user.Namespace == q.Namespace {
-			q.holds++
-		}
-		for _, quota := range host.Quotas {
-			if !slices.Contains(q.quotas, quota) {
-				q.quotas = append(q.quotas, quota)
-			}
-		}
-	}
-}
-
 // byTurn puts reservations first. Interruptible Machines come last, since they would have to give way at once.
 // Next is the namespace that is furthest below its share, and then the Machine that has waited longest.
 func (l *ledger) byTurn(a, b *queue) int {
@@ -120,19 +104,6 @@ func (l *ledger) withinReservation(q *queue) bool {
 // hasReservationIn counts only one that is not used up.
 func (l *ledger) hasReservationIn(namespace string, quotas []*Quota) bool {
 	return slices.ContainsFunc(quotas, func(quota *Quota) bool { return l.unused(share{quota, namespace}) > 0 })
-}
-
-// surplus is how many hosts a namespace holds beyond its reservation. Its share is that reservation and an equal part of
-// the rest, so the least surplus is the furthest below.
-func (l *ledger) surplus(q *queue) int {
-	if len(q.quotas) == 0 {
-		return q.holds
-	}
-	var surplus int32
-	for _, quota := range q.quotas {
-		surplus += l.used[share{quota, q.Namespace}].all - quota.shareOf(q.Namespace).Reserved
-	}
-	return int(surplus)
 }
 
 func (l *ledger) waitingSince(q *queue) time.Time {

@@ -135,4 +135,34 @@ var _ = Describe("Waiting Machines are served", func() {
 		spot, first, second := w.spot("batch", 9), w.holds(w.firm("first", 9), "h1"), w.firm("second", 9)
 		Expect([]string{w.claims(second), w.claims(first), w.claims(spot)}).To(Equal([]string{"h2 h4", "h3", ""}))
 	})
+
+	Describe("by what their namespace holds, whichever hosts their own group selects:", func() {
+		It("the oldest of one namespace", func() {
+			w := newWorld("x1 x2 h1")
+			wide, narrow := w.holds(w.firm("team", 1), "x1 x2"), w.only(w.firm("team", 1), "h1")
+			Expect([]string{w.claims(wide), w.claims(narrow)}).To(Equal([]string{"h1", ""}))
+		})
+
+		It("the oldest of one namespace, under two quotas", func() {
+			w := newWorld("x1 x2 h1")
+			w.quota("x1 x2", share{Name: "team"})
+			w.quota("h1", share{Name: "team"})
+			wide, narrow := w.holds(w.firm("team", 1), "x1 x2"), w.only(w.firm("team", 1), "h1")
+			Expect([]string{w.claims(wide), w.claims(narrow)}).To(Equal([]string{"h1", ""}))
+		})
+
+		It("the poorer of two", func() {
+			w := newWorld("x1 x2 x3 h1")
+			w.holds(w.firm("rich", 0), "x1 x2")
+			rich, poor := w.only(w.firm("rich", 1), "h1"), w.holds(w.firm("poor", 1), "x3")
+			Expect([]string{w.claims(rich), w.claims(poor)}).To(Equal([]string{"", "h1"}))
+		})
+	})
+
+	It("with no regard to hosts of a kind that is not in question", func() {
+		w := newWorld("x1 x2 h1")
+		w.only(w.holds(w.firm("first", 1), "x1 x2"), "x1 x2")
+		first, second := w.only(w.firm("first", 1), "h1"), w.only(w.firm("second", 1), "h1")
+		Expect([]string{w.claims(first), w.claims(second)}).To(Equal([]string{"h1", ""}))
+	})
 })
