@@ -36,6 +36,22 @@ type Rank struct {
 	// Bystander is true of a group that the writer did not make. It is ranked so that a pod with no GPU does not prefer a
 	// GPU host to it, but only while people rank no group themselves.
 	Bystander bool
+	// AllOrNothing is true of a group that refuses a job which its Spare hosts cannot hold.
+	AllOrNothing bool
+	Spare        int64
+}
+
+// room counts GPUs, or the hosts of a group that has none.
+func (r Rank) room() int64 { return r.Spare * max(r.GPUs, 1) }
+
+// roomier counts the all-or-nothing groups of its kind, with GPUs or without, that could hold a larger job.
+func (r Rank) roomier(ranks []Rank) (count int64) {
+	for _, other := range ranks {
+		if other.AllOrNothing && (other.GPUs > 0) == (r.GPUs > 0) && other.room() > r.room() {
+			count++
+		}
+	}
+	return count
 }
 
 // Priorities returns the priority of each ID. Groups with no GPUs come first. Next is the largest host that has no more GPUs
@@ -43,6 +59,9 @@ type Rank struct {
 //
 // An idle cluster thus wakes the smallest host that a pod fits, and a busy one takes hosts that it is likely to fill. If it
 // always took the smallest, pods that last would keep many small hosts on, and starve the pods that need just those.
+//
+// All-or-nothing groups go by their room instead. Each refusal takes the autoscaler a loop, so with many small groups ahead
+// their back-offs would end before it reached the one that can hold the job.
 func Priorities(ranks []Rank) map[string]int64 {
 	var held, preferred int64
 	for _, rank := range ranks {
@@ -56,7 +75,10 @@ func Priorities(ranks []Rank) map[string]int64 {
 	priorities := map[string]int64{}
 	for _, rank := range ranks {
 		place := rank.GPUs
-		if 0 < rank.GPUs && rank.GPUs <= preferred {
+		switch {
+		case rank.AllOrNothing:
+			place = min(rank.GPUs, 1) + rank.roomier(ranks)
+		case 0 < rank.GPUs && rank.GPUs <= preferred:
 			place = 1 + preferred - rank.GPUs
 		}
 		priorities[rank.ID] = max(highest-place, lowest+1)

@@ -39,6 +39,15 @@ var _ = Describe("The priorities", func() {
 		Entry("with eight", int64(8), "0", "8", "2", "1"),
 	)
 
+	It("put the all-or-nothing group with the most room first, but after one with no GPUs", func() {
+		Expect(shapes.Priorities([]shapes.Rank{
+			{ID: "two of 1", GPUs: 1, AllOrNothing: true, Spare: 2},
+			{ID: "one of 8", GPUs: 8, AllOrNothing: true, Spare: 1},
+			{ID: "three of 4", GPUs: 4, AllOrNothing: true, Spare: 3},
+			{ID: "one of 0", AllOrNothing: true, Spare: 1},
+		})).To(Equal(map[string]int64{"one of 0": 1000, "three of 4": 999, "one of 8": 998, "two of 1": 997}))
+	})
+
 	It("of two teams stand together, and settle", func() {
 		set("a", one, eight)
 		both := set("b", shapes.Rank{ID: "b/one", GPUs: 1})

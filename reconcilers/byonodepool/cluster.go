@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -90,21 +91,51 @@ func (r *reconciler) setPriorities(ctx context.Context, cluster *clusterv1.Clust
 // ranksIn returns none if no pool has a group in the cluster.
 func (r *reconciler) ranksIn(ctx context.Context, cluster *clusterv1.Cluster) (ranks []shapes.Rank, err error) {
 	groups, err := pools.Groups(ctx, r.client, client.InNamespace(cluster.Namespace))
-	for _, group := range groups {
-		bystander := group.Labels[infrav1.NodePoolLabel] == ""
-		if group.Template.Spec.ClusterName != cluster.Name || !group.DeletionTimestamp.IsZero() || bystander && !group.Autoscaled() {
-			continue
-		}
-		gpus := accelerator.Count(capacity.Parse(group.Advertised()).Node().Resources)
-		// Cards count, and not the slices or shares that a Node makes of them.
-		if shape, recorded := shapes.Recorded(group); recorded {
-			gpus, _ = strconv.ParseInt(shape.Labels[infrav1.GPULabel], 10, 64)
-		}
-		id := strings.Join([]string{group.Kind, group.Namespace, group.Name}, "/")
-		ranks = append(ranks, shapes.Rank{ID: id, GPUs: max(gpus, 0), Replicas: int64(ptr.Deref(group.Replicas, 0)), Bystander: bystander})
-	}
-	if !slices.ContainsFunc(ranks, func(rank shapes.Rank) bool { return !rank.Bystander }) {
+	if err != nil {
 		return nil, err
 	}
-	return ranks, err
+	fleet := sync.OnceValues(func() (*pools.Fleet, error) { return pools.Gather(ctx, r.client, r.hosts, cluster.Namespace) })
+	for _, group := range groups {
+		rank := rankOf(group)
+		if group.Template.Spec.ClusterName != cluster.Name || !group.DeletionTimestamp.IsZero() || rank.Bystander && !group.Autoscaled() {
+			continue
+		}
+		if rank.AllOrNothing {
+			if rank.Spare, err = r.spareOf(ctx, fleet, group); err != nil {
+				return nil, err
+			}
+		}
+		ranks = append(ranks, rank)
+	}
+	if !slices.ContainsFunc(ranks, func(rank shapes.Rank) bool { return !rank.Bystander }) {
+		return nil, nil
+	}
+	return ranks, nil
+}
+
+func rankOf(group *nodegroup.Group) shapes.Rank {
+	gpus := accelerator.Count(capacity.Parse(group.Advertised()).Node().Resources)
+	// Cards count, and not the slices or shares that a Node makes of them.
+	if shape, recorded := shapes.Recorded(group); recorded {
+		gpus, _ = strconv.ParseInt(shape.Labels[infrav1.GPULabel], 10, 64)
+	}
+	return shapes.Rank{
+		ID:           strings.Join([]string{group.Kind, group.Namespace, group.Name}, "/"),
+		GPUs:         max(gpus, 0),
+		Replicas:     int64(ptr.Deref(group.Replicas, 0)),
+		Bystander:    group.Labels[infrav1.NodePoolLabel] == "",
+		AllOrNothing: group.OnHosts() && group.AllOrNothing(),
+	}
+}
+
+func (r *reconciler) spareOf(ctx context.Context, gather func() (*pools.Fleet, error), group *nodegroup.Group) (int64, error) {
+	fleet, err := gather()
+	if err != nil {
+		return 0, err
+	}
+	supply, err := fleet.Supply(ctx, r.client, group)
+	if supply == nil {
+		return 0, err
+	}
+	return int64(supply.Spare), nil
 }

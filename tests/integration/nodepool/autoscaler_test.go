@@ -13,7 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/plugin/plan"
+	"github.com/fromzero-dev/fromzero/internal/shapes"
 	"github.com/fromzero-dev/fromzero/tests/fixture"
 	"github.com/fromzero-dev/fromzero/tests/lab"
 	"github.com/fromzero-dev/fromzero/tests/lab/simhost"
@@ -28,9 +30,9 @@ var _ = Describe("With the real autoscaler", func() {
 		}
 	})
 	// A new autoscaler remembers no Node, as with the example's values after a minute.
-	startAutoscaler := func(ctx context.Context) {
+	startAutoscaler := func(ctx context.Context, args ...string) {
 		GinkgoHelper()
-		args := []string{plan.Expander, "--node-group-auto-discovery=clusterapi:namespace=" + s.Namespace}
+		args = append(args, plan.Expander, "--node-group-auto-discovery=clusterapi:namespace="+s.Namespace)
 		DeferCleanup(suite.Must(management.StartAutoscaler(ctx, lab.AutoscalerOptions{Args: args})).Stop)
 	}
 	wanting := func(gpus int64) corev1.PodSpec {
@@ -56,6 +58,25 @@ var _ = Describe("With the real autoscaler", func() {
 		first.CutPower()
 		awaitPod(ctx, "the dead host's pod had another", Equal(second.Name))
 		Expect(s.Group(ctx, small)).To(HaveField("Spec.Replicas", HaveValue(BeZero())))
+	})
+
+	It("a job that needs all its hosts is offered first to the group that has the most room", func(ctx context.Context) {
+		for _, rack := range []string{"a", "b", "c"} {
+			enrol(ctx, 1, rack)
+		}
+		roomy := enrol(ctx, 8, "d")
+		applyAsTenant(ctx)
+		patchPool(ctx, `{"splitBy": ["rack"], "groupAnnotations": {"`+nodegroup.ScaleUpKey+`": "all-or-nothing"}}`)
+		Eventually(ctx, groups).Should(And(HaveLen(4), HaveEach(haveMax(shapes.NoLimit))))
+		Eventually(ctx, priorities).Should(ContainSubstring(large + "-d"))
+		for range 4 {
+			suite.Must(s.StartWorkload(ctx, wanting(1)))
+		}
+		Eventually(ctx, s.Pods).Should(And(HaveLen(4), HaveEach(HaveField("Status.Conditions", Not(BeEmpty())))))
+
+		// Each refusal takes a loop. With a back-off of one loop, the small groups could take turns for ever.
+		startAutoscaler(ctx, "--initial-node-group-backoff-duration=1s", "--max-node-group-backoff-duration=1s")
+		Eventually(ctx, s.Pods).WithTimeout(90 * time.Second).Should(HaveEach(HaveField("Spec.NodeName", roomy.Name)))
 	})
 
 	It("a pod that selects a DaemonSet's label wakes the right group from zero", func(ctx context.Context) {
