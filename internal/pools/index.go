@@ -83,9 +83,22 @@ func NewHostIndex(hosts []infrav1.ByoHost) *HostIndex {
 
 // Hosts returns, in no order, those that a selector matches of the hosts that serve a namespace.
 func (x *HostIndex) Hosts(namespace string, selector labels.Selector) []*infrav1.ByoHost {
+	hosts, _ := x.Selected(namespace, selector)
+	return hosts
+}
+
+// Selected is Hosts, with those that are barred only because a quota does not list the namespace.
+func (x *HostIndex) Selected(namespace string, selector labels.Selector) (serving, barred []*infrav1.ByoHost) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return hostsOf(slices.DeleteFunc(x.labelIndex.selected(namespace, selector), func(e *entry) bool { return !e.Serves(namespace) }))
+	for _, e := range x.labelIndex.selected(namespace, selector) {
+		if e.Serves(namespace) {
+			serving = append(serving, e.ByoHost)
+		} else {
+			barred = append(barred, e.ByoHost)
+		}
+	}
+	return serving, barred
 }
 
 // Own is Hosts for those that are in the namespace, whomever they serve.

@@ -21,8 +21,8 @@ import (
 // Facts are all that decides a ByoNodePool's groups.
 type Facts struct {
 	Pool *infrav1.ByoNodePool
-	// Hosts are those that it selects.
-	Hosts []*infrav1.ByoHost
+	// Hosts are those that it selects. Barred would be among them, if their quotas listed its namespace.
+	Hosts, Barred []*infrav1.ByoHost
 	// Deployments are all those of its namespace.
 	Deployments []clusterv1.MachineDeployment
 	// Templates, MachineSets and Machines are those with its label.
@@ -40,9 +40,12 @@ type Facts struct {
 // A Decision is what a pool is to have.
 type Decision struct {
 	Groups []Group
-	// Spent are the groups that have no hosts and no Machines.
+	// Spent are the groups that have no hosts and no Machines. A barred one is not: a slip in somebody else's quota must
+	// not cost its team what they have set on it.
 	Spent   []*clusterv1.MachineDeployment
 	LeftOut []LeftOut
+	// Barred is true if a quota keeps the pool from some host that it selects.
+	Barred bool
 	// UnusedLabels says why, for each label of splitBy that does not split the hosts as it was meant to.
 	UnusedLabels []string
 	// Waiting is false, with a reason, if a shape cannot have its group yet. Otherwise it is zero.
@@ -56,6 +59,8 @@ type Group struct {
 	// Stored is nil for a new group.
 	Stored, Deployment *clusterv1.MachineDeployment
 	Template           *infrav1.ByoMachineTemplate
+	// Barred is true if a quota keeps it from some host of its shape.
+	Barred bool
 	// Held says why the group replaces no Machine, while it has some to replace.
 	Held string
 	// Obsolete are the Machines of a held rollout that wait for a host on the old terms.
@@ -82,9 +87,11 @@ func Decide(facts Facts) Decision {
 	}
 	splits, unused := splitsOf(facts.Pool, facts.Hosts)
 	parts, leftOut := Divide(facts.Hosts, splits, known)
-	d := Decision{LeftOut: leftOut, UnusedLabels: unused}
+	barredSplits, _ := splitsOf(facts.Pool, slices.Concat(facts.Hosts, facts.Barred))
+	barred, _ := Divide(facts.Barred, barredSplits, known)
+	d := Decision{LeftOut: leftOut, Barred: len(facts.Barred) > 0, UnusedLabels: unused}
 	for i, group := range owned {
-		group.Part = parts[i]
+		group.Part, group.Barred = parts[i], len(barred[i].Hosts) > 0
 		d.addStored(facts, group)
 	}
 	for _, part := range parts[len(owned):] {
@@ -99,7 +106,7 @@ func (d *Decision) addStored(facts Facts, group Group) {
 	switch stored := group.Stored; {
 	case !stored.DeletionTimestamp.IsZero():
 		// Its shape gets a new group once it has gone.
-	case len(group.Hosts) == 0 && replicasOf(stored) == 0 && !facts.WithMachines.Has(stored.Name):
+	case len(group.Hosts) == 0 && !group.Barred && replicasOf(stored) == 0 && !facts.WithMachines.Has(stored.Name):
 		d.Spent = append(d.Spent, stored)
 	default:
 		old := group.Template

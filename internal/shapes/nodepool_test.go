@@ -179,6 +179,14 @@ var _ = Describe("A pool", func() {
 		Expect(shapes.Decide(facts).Spent).To(ConsistOf(HaveField("Name", cpu)))
 	})
 
+	It("keeps a group whose hosts a quota bars it from, and makes none for such a host", func() {
+		facts.Pool.Spec.SplitBy, facts.Hosts[1].Labels["rack"] = []string{"rack"}, "a"
+		settle(&facts)
+		facts.Hosts, facts.Barred = nil, []*infrav1.ByoHost{facts.Hosts[1], host("new", 2, 64)}
+		Expect(limits()).To(Equal([]string{"0"}))
+		Expect(settle(&facts).Groups).To(ConsistOf(HaveField("Deployment.Name", gpu+"-a")))
+	})
+
 	It("makes no group over Machines whose own is missing", func() {
 		facts.Deployments, facts.WithMachines = nil, sets.New(gpu)
 		Expect(shapes.Decide(facts)).

@@ -10,6 +10,8 @@ import (
 	"github.com/fromzero-dev/fromzero/internal/shapes"
 )
 
+const barredByQuota = "its hosts are under a quota that does not list this namespace"
+
 func atMaxSize(pool *infrav1.ByoNodePool) string {
 	return fmt.Sprintf("the pool has reached its spec.maxSize of %d", *pool.Spec.MaxSize)
 }
@@ -22,13 +24,16 @@ func canGrow(pool *infrav1.ByoNodePool, decision shapes.Decision, full bool) inf
 		}
 		shortages = append(shortages, group.Name+": "+group.Shortage)
 	}
+	hasHosts := slices.ContainsFunc(decision.Groups, func(group shapes.Group) bool { return len(group.Hosts) > 0 })
 	switch {
 	case full:
 		return infrav1.FalseCondition(infrav1.CanGrowCondition, infrav1.AtMaxSizeReason, atMaxSize(pool))
+	case !hasHosts && decision.Barred:
+		return infrav1.FalseCondition(infrav1.CanGrowCondition, infrav1.PoolEmptyReason, barredByQuota)
 	case len(shortages) == 0:
 		return infrav1.FalseCondition(infrav1.CanGrowCondition, infrav1.PoolEmptyReason,
 			"the pool has no group; it needs a host, in this namespace or shared, that matches its selector")
-	case !slices.ContainsFunc(decision.Groups, func(group shapes.Group) bool { return len(group.Hosts) > 0 }):
+	case !hasHosts:
 		return infrav1.FalseCondition(infrav1.CanGrowCondition, infrav1.PoolEmptyReason,
 			"the pool has no host any more; its Nodes stay until they are idle, and it gets no other until a host matches its selector")
 	}

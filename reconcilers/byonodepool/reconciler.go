@@ -93,7 +93,8 @@ func (r *reconciler) decide(ctx context.Context, pool *infrav1.ByoNodePool, clus
 	if err != nil {
 		return shapes.Decision{}, err
 	}
-	facts := shapes.Facts{Pool: pool, Hosts: fleet.Index().Hosts(pool.Namespace, selector), ClusterVersion: clusterVersion}
+	facts := shapes.Facts{Pool: pool, ClusterVersion: clusterVersion}
+	facts.Hosts, facts.Barred = fleet.Index().Selected(pool.Namespace, selector)
 	facts.Replacements = func(group shapes.Group, released []*infrav1.ByoHost) int32 {
 		return pools.Of(fleet, group.Template).For(nodegroup.Of(group.Deployment)).Replacements(group.Requirements(), released)
 	}

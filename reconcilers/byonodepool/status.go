@@ -116,6 +116,9 @@ func statusOf(fleet *pools.Fleet, cluster *clusterv1.Cluster, group shapes.Group
 	status.Replicas = ptr.Deref(view.Replicas, 0)
 	if len(group.Hosts) == 0 {
 		status.Shortage = "the pool has no host of this shape any more; the group goes with its last Machine"
+		if group.Barred {
+			status.Shortage = barredByQuota
+		}
 		return status
 	}
 	hosts, required := pools.Of(fleet, group.Template).For(view), group.Requirements()
