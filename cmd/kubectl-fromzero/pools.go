@@ -62,7 +62,7 @@ func (o poolsOptions) run(cmd *cobra.Command) error {
 	}
 	for _, pool := range pools {
 		if hosts := pool.Hosts; hosts != nil && hosts.Shortage != "" && hosts.Reclaimable == 0 {
-			fmt.Fprintln(cmd.ErrOrStderr(), oneLine(pool.Namespace+"/"+pool.Name+" can get no further host: "+hosts.Shortage))
+			fmt.Fprintln(cmd.ErrOrStderr(), oneLine(pool.Namespace+"/"+pool.Name+" can get no further host now: "+hosts.Shortage))
 		}
 	}
 	return nil

@@ -95,7 +95,7 @@ func (e checker) checkGroupKnown(cluster *survey.Cluster, group *survey.Group) [
 func checkScaleUp(group subject, scaleUp survey.StatusCondition, log string) []Finding {
 	switch scaleUp.Status {
 	case "Backoff":
-		return []Finding{group.problem("Backoff", "the autoscaler passes it over for 5 to 30 minutes, or until restarted, after: "+
+		return []Finding{group.problem("Backoff", "the autoscaler passes it over until its back-off ends, or it is restarted, after: "+
 			cmp.Or(scaleUp.BackoffInfo.ErrorMessage, scaleUp.BackoffInfo.ErrorCode), log)}
 	case "Unhealthy":
 		return []Finding{group.problem("GroupUnhealthy", "the autoscaler passes it over, since too many of its nodes are not ready", log)}

@@ -7,7 +7,6 @@ import (
 
 	"sigs.k8s.io/cluster-api/util/annotations"
 
-	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
 	"github.com/fromzero-dev/fromzero/internal/nodegroup"
 	"github.com/fromzero-dev/fromzero/internal/plugin/doctor/survey"
 )
@@ -50,7 +49,7 @@ func (e checker) checkKeptMax(group *survey.Group) []Finding {
 			fmt.Sprintf("the autoscaler reads a max of %d, which Fromzero does not keep while the group has the label %s",
 				group.CurrentMax(), nodegroup.IgnoreLabel),
 			it.kubectl("label", nodegroup.IgnoreLabel+"-"))}
-	case unusable && group.Labels[infrav1.NodePoolLabel] != "":
+	case unusable && group.OfNodePool():
 		// Its pool would put the limit back.
 		return []Finding{it.problem("MaxNotKept",
 			"Fromzero has written no max for it, as when it does not run or the namespace is ignored", e.managerLog())}

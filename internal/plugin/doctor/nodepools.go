@@ -53,9 +53,14 @@ func checkNodePools(e checker) (findings []Finding) {
 // emptyNodePool starts with the selector where there are hosts for it to have missed.
 func (e checker) emptyNodePool(pool *infrav1.ByoNodePool, message string) Finding {
 	it := e.management().object(infrav1.ByoNodePoolKind, pool)
+	barred := func(host infrav1.ByoHost) bool {
+		return selects(pool, &host) && !e.Fleet.Index().Serves(pool.Namespace, &host)
+	}
 	switch {
 	case e.HostsHidden:
 		return it.problem("EmptyPool", message+askOperator, it.kubectl("edit"))
+	case slices.ContainsFunc(e.Hosts, barred):
+		return it.problem("EmptyPool", message, e.management().kubectl("get", "byohostquotas", "-o", "wide"))
 	case len(e.Hosts) > 0:
 		return it.problem("EmptyPool", message+"\nCorrect the selector, or else enrol such a host:",
 			it.kubectl("edit"), e.enrol(pool.Namespace, nil, labelsToGive(pool.Spec.Selector)))
@@ -102,9 +107,7 @@ func checkStrandedHosts(e checker) (findings []Finding) {
 func (e checker) stranded(host *infrav1.ByoHost) Finding {
 	it := e.host(host)
 	for i := range e.NodePools {
-		pool := &e.NodePools[i]
-		selector, err := metav1.LabelSelectorAsSelector(cmp.Or(pool.Spec.Selector, &metav1.LabelSelector{}))
-		if err == nil && (host.Shared() || host.Namespace == pool.Namespace) && selector.Matches(labels.Set(host.Labels)) {
+		if pool := &e.NodePools[i]; selects(pool, host) {
 			owner := e.management().object(infrav1.ByoNodePoolKind, pool)
 			return it.finding(Warning, "HostInNoGroup",
 				"it is free, and "+owner.String()+" selects it, but no group of that pool can claim it; the pool's status says why",
@@ -116,6 +119,23 @@ func (e checker) stranded(host *infrav1.ByoHost) Finding {
 		it.kubectl("get", "--show-labels"))
 }
 
+func selects(pool *infrav1.ByoNodePool, host *infrav1.ByoHost) bool {
+	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(pool.Spec.Selector, &metav1.LabelSelector{}))
+	return err == nil && (host.Shared() || host.Namespace == pool.Namespace) && selector.Matches(labels.Set(host.Labels))
+}
+
+// withRoom returns a group as it would be if its ByoNodePool had room for it. At a limit of 0 it advertises nothing.
+func withRoom(group *survey.Group) *survey.Group {
+	if group.Autoscaled() || !group.OfNodePool() || hasNoHost(group) {
+		return group
+	}
+	raised := *group
+	raised.Object = nodegroup.Copy(group.Object)
+	annotations.AddAnnotations(raised.Object, map[string]string{nodegroup.LimitKey: "1"})
+	raised.Group, _ = correct(&raised)
+	return &raised
+}
+
 func (e checker) nodePoolOf(group *survey.Group) subject {
 	return e.management().named(infrav1.ByoNodePoolKind, group.Namespace, group.Labels[infrav1.NodePoolLabel])
 }
@@ -123,7 +143,7 @@ func (e checker) nodePoolOf(group *survey.Group) subject {
 // throughNodePools turns a command that a ByoNodePool would undo or refuse into an edit of that pool.
 func (e checker) throughNodePools(commands []string) []string {
 	for _, group := range e.Groups {
-		if group.Labels[infrav1.NodePoolLabel] == "" {
+		if !group.OfNodePool() {
 			continue
 		}
 		for i, command := range commands {
@@ -150,7 +170,7 @@ func (e checker) isPoolsToDo(group *survey.Group, command string) bool {
 
 // splitPool only shows the hosts of a group whose job needs many of them, since each part could be too small for it.
 func (e checker) splitPool(group *survey.Group) string {
-	if group.NeedsHostsTogether(group.Sources.Byo) || group.Labels[infrav1.NodePoolLabel] != "" {
+	if group.NeedsHostsTogether(group.Sources.Byo) || group.OfNodePool() {
 		return e.management().object(infrav1.ByoMachineTemplateKind, group.Sources.Byo).kubectl("describe")
 	}
 	return e.group(group).plugin("pools", "plan", group.Name)

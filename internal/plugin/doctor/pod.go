@@ -68,10 +68,11 @@ func (e checker) priorityCutoff() int32 {
 func (e checker) checkFit(it subject, pod *corev1.Pod) []Finding {
 	var misfits, blocked []Finding
 	for _, group := range e.Groups {
-		if !group.Autoscaled() || !e.ClusterOf(group).HasPod {
+		offer := withRoom(group)
+		if !offer.Autoscaled() || !e.ClusterOf(group).HasPod {
 			continue
 		}
-		if found := e.misfits(pod, group); len(found) > 0 {
+		if found := e.misfits(pod, offer); len(found) > 0 {
 			misfits = append(misfits, found...)
 		} else if found := e.obstacles(group); len(found) > 0 {
 			blocked = append(blocked, found...)
@@ -215,8 +216,11 @@ func (e checker) obstacles(group *survey.Group) []Finding {
 	switch {
 	case withNode < group.Size():
 		// A node is on its way, and the check of its Machine says how far it has come.
-	case group.Size() >= bounds.Max && (group.Labels[infrav1.NodePoolLabel] == "" || !hasNoHost(group)):
-		// A ByoNodePool also holds a group that has lost its hosts at its size, and no higher limit would help that one.
+	case group.Size() >= bounds.Max && group.OfNodePool() && !hasNoHost(group):
+		// A ByoNodePool also holds a group that has lost its hosts at its size, and no higher maxSize would help that one.
+		pool := e.nodePoolOf(group)
+		return []Finding{it.problem("AtMaxSize", "the pod would fit, but "+pool.String()+" has reached its spec.maxSize", pool.kubectl("edit"))}
+	case group.Size() >= bounds.Max && !group.OfNodePool():
 		return []Finding{it.problem("AtMaxSize", fmt.Sprintf("the pod would fit, but the group is at its max of %d", bounds.Max),
 			e.annotate(group, nodegroup.MaxKeyIn(group.Annotations), strconv.Itoa(int(group.Size()+1))))}
 	case usedUp(group):

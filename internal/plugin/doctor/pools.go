@@ -136,7 +136,7 @@ func (e checker) findHost(
 		return e.upgradeNext(outdated)
 	}
 	given, key := labelsToGive(config.Selector), config.Topology.Key
-	if group != nil && group.Labels[infrav1.NodePoolLabel] != "" && len(pool.Hosts) == 0 {
+	if group != nil && group.OfNodePool() && len(pool.Hosts) == 0 {
 		// Its pool has lost this shape, or selects no host. A new host would get a group of its own.
 		return []string{e.nodePoolOf(group).kubectl("describe")}
 	}

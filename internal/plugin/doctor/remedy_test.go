@@ -87,6 +87,11 @@ var _ = DescribeTable("A remedy", func(reason string, expected OmegaMatcher, arr
 	Entry("starts with a selector that has missed every host", "EmptyPool",
 		ContainSubstring("edit byonodepool/all -n ns\nkubectl fromzero enrol --label a=b -n ns"),
 		func(f fleet) { f.withEmptyNodePool(map[string]string{"a": "b"}) }),
+	Entry("shows the quotas that bar a ByoNodePool from its hosts", "EmptyPool", HaveSuffix("get byohostquotas -o wide"), func(f fleet) {
+		f.withHosts(unchanged, "a")
+		f.withQuota("", infrav1.NamespaceQuota{Name: "misspelt"})
+		f.withEmptyNodePool(nil)
+	}),
 	Entry("enrols no host for a shape that its ByoNodePool has lost", "EmptyPool", HaveSuffix("describe byonodepool/all -n ns"),
 		func(f fleet) { f.inNodePool(); f.onHosts(map[string]string{"a": "b"}) }),
 	Entry("gives no second ByoNodePool to a host", "HostInNoGroup", HaveSuffix("describe byonodepool/all -n ns"), func(f fleet) {

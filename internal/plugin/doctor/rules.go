@@ -70,7 +70,7 @@ func (e checker) ignoredByAutoscaler(group *survey.Group, taint corev1.Taint) bo
 func (e checker) meantToScale(group *survey.Group) bool {
 	_, hasMin := group.Annotations[nodegroup.MinSizeKey]
 	_, hasMax := group.Annotations[nodegroup.MaxKeyIn(group.Annotations)]
-	return e.Group != "" || !hasMax && (hasMin || group.Advertised().CPU != "")
+	return e.Group != "" && !group.OfNodePool() || !hasMax && (hasMin || group.Advertised().CPU != "")
 }
 
 func hasSize(group *survey.Group) bool {

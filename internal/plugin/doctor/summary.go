@@ -88,7 +88,7 @@ func poolOf(group *survey.Group) Pool {
 		Kind: group.Kind, Namespace: group.Namespace, Name: group.Name, Cluster: group.Cluster().Name,
 		InvalidBounds: !valid, Replicas: group.Size(), Node: group.Node().Resources, Origins: originsOf(group), Hosts: group.HostCounts(),
 	}
-	if group.Autoscaled() {
+	if group.Autoscaled() || valid && group.OfNodePool() {
 		pool.Bounds = &bounds
 		if group.HasLimit() {
 			pool.KeptMax = new(group.CurrentMax())

@@ -89,6 +89,9 @@ func (g *Group) HostCounts() *infrav1.HostCounts {
 // HasLimit reports whether the group asks Fromzero to keep its max.
 func (g *Group) HasLimit() bool { return nodegroup.MaxKeyIn(g.Annotations) == nodegroup.LimitKey }
 
+// OfNodePool reports whether a ByoNodePool sets the group's limit. That is 0 while the pool has no room for it.
+func (g *Group) OfNodePool() bool { return g.Labels[infrav1.NodePoolLabel] != "" }
+
 // CurrentMax is the max that the autoscaler reads. For a group with a limit, its bounds give that limit instead.
 func (g *Group) CurrentMax() int32 {
 	most, _ := capacity.ParseCount(g.Annotations[nodegroup.MaxSizeKey])
