@@ -219,7 +219,8 @@ func (e checker) obstacles(group *survey.Group) []Finding {
 	case group.Size() >= bounds.Max && group.OfNodePool() && !hasNoHost(group):
 		// A ByoNodePool also holds a group that has lost its hosts at its size, and no higher maxSize would help that one.
 		pool := e.nodePoolOf(group)
-		return []Finding{it.problem("AtMaxSize", "the pod would fit, but "+pool.String()+" has reached its spec.maxSize", pool.kubectl("edit"))}
+		message := "the pod would fit, but " + pool.String() + " has reached its spec.maxSize"
+		return []Finding{it.problem("AtMaxSize", message, pool.kubectl("edit"))}
 	case group.Size() >= bounds.Max && !group.OfNodePool():
 		return []Finding{it.problem("AtMaxSize", fmt.Sprintf("the pod would fit, but the group is at its max of %d", bounds.Max),
 			e.annotate(group, nodegroup.MaxKeyIn(group.Annotations), strconv.Itoa(int(group.Size()+1))))}
