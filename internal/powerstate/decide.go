@@ -51,8 +51,8 @@ func Decide(o *Observation) Decision {
 	d := o.next()
 	// A restart is no sign that the host will come up, so no claim is to wait for it.
 	if o.cause() == infrav1.CauseHung && d.Action != RecordPowerOn {
-		d.Reason, d.Message = infrav1.WakeTimeoutReason, "the host hung, and has had its power cycled; it is used as soon as it "+
-			"sends a heartbeat, and if it does not, look at its console"
+		d.Reason, d.Message = infrav1.WakeTimeoutReason, "the host hung, and its BMC was told to cycle its power; it is used as "+
+			"soon as it sends a heartbeat, and if it does not, look at its console"
 	}
 	return d
 }
@@ -114,14 +114,28 @@ func (o *Observation) whilePoweringOff() Decision {
 	buttonAt, cutAt, giveUpAt := o.shutdownDeadlines()
 	next := timing.Soonest(o.nextHeartbeat(), giveUpAt)
 	switch {
-	case o.shutdownCalledOff(), o.past(giveUpAt):
+	case o.shutdownCalledOff():
 		return Decision{Action: BeginPowerOn}
+	case o.past(giveUpAt):
+		return o.afterFailedShutdown(giveUpAt)
 	case !o.past(buttonAt), !o.mayForce():
 		return Decision{Action: RecordIfOff, Deadline: next}
 	case o.past(cutAt) && !o.mayStillAnswer():
 		return Decision{Action: ForceOff, Deadline: next}
 	}
 	return Decision{Action: ShutDown, Deadline: next}
+}
+
+// afterFailedShutdown keeps a hung host's one restart from being spent on a BMC that was away, or dropped the cut.
+func (o *Observation) afterFailedShutdown(failedAt time.Time) Decision {
+	retryAt := failedAt.Add(o.Timeouts.HangTime(o.Host))
+	switch {
+	case o.cause() != infrav1.CauseHung, !o.mayForce(), o.mayStillAnswer():
+		return Decision{Action: BeginPowerOn}
+	case o.past(retryAt):
+		return Decision{Action: BeginRestart}
+	}
+	return Decision{Action: RecordIfOff, Deadline: retryAt}
 }
 
 func (o *Observation) whileOff() Decision {
