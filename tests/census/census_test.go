@@ -145,4 +145,16 @@ var _ = Describe("An auditor", func() {
 		claim(lent, "other")
 		Expect(observe()).To(BeEmpty())
 	})
+
+	DescribeTable("goes by its reservation once the group has failed on another host", func(reserved int32, expected OmegaMatcher) {
+		reserve(infrav1.NamespaceQuota{Name: "owner", Reserved: reserved})
+		evict()
+		addHost("failed").Spec.SetAside = &infrav1.SetAside{For: []infrav1.Requester{lent.Spec.Earmark.For}}
+		observe()
+		claim(lent, "other")
+		Expect(observe()).To(expected)
+	},
+		Entry("and lets the host go to another beyond it", int32(0), BeEmpty()),
+		Entry("but not within it", int32(1), ConsistOf(census.InVain)),
+	)
 })

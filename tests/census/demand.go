@@ -1,6 +1,9 @@
 package census
 
-import infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+import (
+	infrav1 "github.com/fromzero-dev/fromzero/apis/infrastructure/v1beta1"
+	"github.com/fromzero-dev/fromzero/internal/hoststate"
+)
 
 // claimable returns free hosts that a group surely may claim, all at once.
 func (c *census) claimable(g *group) (hosts []*host) {
@@ -40,7 +43,7 @@ func (c *census) mightNeed(g *group, h *host) bool {
 
 // surelyNeeds is true if a group may have a host, and would still wait with every other host that is on its way.
 func (c *census) surelyNeeds(g *group, h *host) bool {
-	if g == nil || !h.obtainable() || !h.suits(g) {
+	if g == nil || !h.obtainable() || !h.suits(g) || h.is.Reclaimable && c.mightBeHeldBack(g, h) {
 		return false
 	}
 	others := c.count(func(other *host) bool {
@@ -48,4 +51,10 @@ func (c *census) surelyNeeds(g *group, h *host) bool {
 	})
 	promised := c.beside(h, func(other *host) bool { return other.earmarkedFor(g) && other.suits(g) })
 	return min(g.refused, c.sureRoom(g, h, promised)) > others
+}
+
+// mightBeHeldBack is true of a group that has failed on a host, and so takes none back beyond its reservation.
+func (c *census) mightBeHeldBack(g *group, h *host) bool {
+	failedOn := c.count(func(other *host) bool { return hoststate.SetAsideFor(other.ByoHost, g.Requester) })
+	return failedOn > 0 && (h.quota == nil || c.unused(h, g.Namespace, possibly) == 0)
 }
