@@ -108,6 +108,7 @@ var _ = Describe("The doctor, on an installation", func() {
 			if !lab.HasAutoscaler() {
 				Skip("CLUSTER_AUTOSCALER is not set")
 			}
+			Expect(bare.Submit(ctx, metav1.NamespaceSystem, clusterDNS)).To(Succeed())
 			s := newFixture(ctx, fixture.Options{Workload: bare})
 			host := s.withPool(ctx)
 			start := func(filter string) *lab.Autoscaler {

@@ -40,9 +40,11 @@ var _ = BeforeSuite(func(ctx context.Context) {
 		Lean:        &lab.Lean{},
 		ManagerArgs: []string{"--host-heartbeat-timeout=20s", "--host-cleanup-timeout=30s"},
 	})
-	Expect(management.Submit(ctx, metav1.NamespaceSystem,
-		"{apiVersion: v1, kind: Service, metadata: {name: kube-dns}, spec: {ports: [{port: 53}]}}")).To(Succeed())
+	Expect(management.Submit(ctx, metav1.NamespaceSystem, clusterDNS)).To(Succeed())
 })
+
+// clusterDNS keeps the doctor from warning that a cluster has none.
+const clusterDNS = "{apiVersion: v1, kind: Service, metadata: {name: kube-dns}, spec: {ports: [{port: 53}]}}"
 
 type outcome struct {
 	Status         int
