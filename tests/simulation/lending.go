@@ -135,10 +135,12 @@ func (w *World) checkGrowth(t *team, replicas int) {
 }
 
 // checkShrunk is called as a Machine that gives way is deleted. Neither Cluster API nor the autoscaler may replace it.
+// The group may have yet to shrink for another that is only marked, as in a backup from between those two writes.
 func (w *World) checkShrunk(t *team, objects census.Objects) {
 	room := w.openToBatch(objects)
 	for _, machine := range objects.Machines {
-		if machine.Namespace == t.name && !givesWay(machine) {
+		gone := givesWay(machine) && machine.DeletionTimestamp != nil
+		if machine.Namespace == t.name && !gone {
 			room++
 		}
 	}
