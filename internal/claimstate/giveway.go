@@ -28,6 +28,11 @@ func (o *Observation) mustGiveWay() bool {
 	return o.Host.Spec.Earmark != nil && hoststate.Of(o.Host).Reclaimable
 }
 
+// KeepsNode reports whether the machine has a Node that is to stay. After a restore, a claim in any state may have one.
+func (o *Observation) KeepsNode() bool {
+	return o.Host != nil && o.OwnNode() && !o.Host.Releasing() && !o.mustGiveWay() && !o.deleted()
+}
+
 // MarkedToGiveWay reports whether the Machine's removal has begun. From then on it is not called off.
 func (o *Observation) MarkedToGiveWay() bool {
 	_, marked := o.Machine.Annotations[infrav1.GivingWayAnnotation]

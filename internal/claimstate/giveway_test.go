@@ -64,6 +64,17 @@ var _ = Describe("A machine whose host is earmarked", func() {
 			running, takenBack, markedToGiveWay, nodeOf(otherClaimID)),
 	)
 
+	DescribeTable("has the notice taken off its Node", func(taken bool, facts ...fact) {
+		Expect(given(facts...).observe().KeepsNode()).To(Equal(taken))
+	},
+		Entry("if the earmark goes", true, running, takenBack, unmarked),
+		Entry("also if a restore has brought back the claim from before its host woke", true, recorded, asleep, nodeOf(claimID)),
+		Entry("not while the earmark stands", false, running, takenBack),
+		Entry("not once it has begun to give way", false, running, takenBack, markedToGiveWay, unmarked),
+		Entry("not once it is deleted", false, running, takenBack, markedToGiveWay, byoMachineDeleted),
+		Entry("not if that is another claim's", false, running, nodeOf(otherClaimID)),
+	)
+
 	It("has its whole notice again under a new manager", func() {
 		s := given(running, takenBack, after(time.Hour))
 		s.ManagerSince = s.Now

@@ -23,7 +23,7 @@ func (r *reconciler) reconcileNode(ctx context.Context, s *claims.Step) error {
 	if !s.OwnNode() {
 		return r.approveKubelet(ctx, s)
 	}
-	return errors.Join(r.approveKubelet(ctx, s), r.markForAutoscaler(ctx, s), markFault(ctx, s), r.withdrawNotice(ctx, s), r.learn(ctx, s))
+	return errors.Join(r.approveKubelet(ctx, s), r.markForAutoscaler(ctx, s), markFault(ctx, s), r.learn(ctx, s))
 }
 
 // markForAutoscaler keeps the label and the taint that say that a Node is starting only for as long as they help.

@@ -112,8 +112,11 @@ func deletePods(ctx context.Context, s *claims.Step) error {
 	return err
 }
 
-// withdrawNotice is for a Node whose host is no longer earmarked.
-func (r *reconciler) withdrawNotice(ctx context.Context, s *claims.Step) error {
+// withdrawNotice lets pods back onto a Node whose host is no longer being taken back.
+func withdrawNotice(ctx context.Context, s *claims.Step) error {
+	if s.Paused || !s.KeepsNode() {
+		return nil
+	}
 	return write.Object(ctx, s.Remote, s.Node, func() { s.Node.Spec.Taints = withoutNotice(s.Node.Spec.Taints) })
 }
 

@@ -69,6 +69,9 @@ func (r *reconciler) Reconcile(ctx context.Context, byoMachine *infrav1.ByoMachi
 	} else if s == nil {
 		return ctrl.Result{}, nil
 	}
+	if err := withdrawNotice(ctx, s); err != nil {
+		return r.report(ctx, s, err)
+	}
 	outcome := r.act(ctx, s)
 	if errors.Is(outcome, errSkipStatus) || outcome == nil && s.Action.Once() {
 		return ctrl.Result{}, nil // What the action changed brings the next pass.
