@@ -44,7 +44,8 @@ func run(ctx context.Context, options simulation.Options) (simulation.Counts, er
 }
 
 // runHistories plays as many as -host-days asks of those with faults, each of a length in days, and adds their counts up.
-func runHistories(ctx context.Context, length int, options simulation.Options) simulation.Counts {
+// It fails, with the seed, on a history that has one of the forbidden counts.
+func runHistories(ctx context.Context, length int, options simulation.Options, forbidden ...string) simulation.Counts {
 	GinkgoHelper()
 	options.Dir, options.Duration = GinkgoT().TempDir(), time.Duration(length)*24*time.Hour
 	histories, total := (*hostDays+hosts*days-1)/(hosts*days), simulation.Counts{}
@@ -60,6 +61,9 @@ func runHistories(ctx context.Context, length int, options simulation.Options) s
 			defer mu.Unlock()
 			for name, count := range counts {
 				total[name] += count
+				if slices.Contains(forbidden, name) {
+					err = fmt.Errorf("with SEED=%d, there were %d %s", own.Seed, count, name)
+				}
 			}
 			return err
 		})
@@ -76,9 +80,9 @@ func runHistories(ctx context.Context, length int, options simulation.Options) s
 
 var _ = Describe("A fleet at the default timers", func() {
 	It("needs no person on a good day, has no power cut, and has lent hosts back in time", func(ctx SpecContext) {
-		total := runHistories(ctx, 1, simulation.Options{Events: simulation.GoodDay, Faultless: true})
+		total := runHistories(ctx, 1, simulation.Options{Events: simulation.GoodDay, Faultless: true},
+			simulation.Alerts, simulation.SetAside, "hosts cut off")
 		Expect(total["joins"]).To(BeNumerically(">", hosts))
-		Expect(total).NotTo(Or(HaveKey(simulation.Alerts), HaveKey(simulation.SetAside), HaveKey("hosts cut off")))
 		Expect(total).To(And(HaveKey(simulation.Trials+"Worked"), Not(HaveKey(simulation.Trials+"Failed"))))
 		Expect(total).To(HaveKey(simulation.GaveWay), "no host was taken back, so little was shown")
 	})
@@ -93,8 +97,7 @@ var _ = Describe("A fleet at the default timers", func() {
 	})
 
 	It("comes through the faults of power with no operator, and sets no host aside", func(ctx SpecContext) {
-		total := runHistories(ctx, days, simulation.Options{Events: simulation.PowerDay, Unattended: true})
-		Expect(total).NotTo(HaveKey(simulation.SetAside))
+		total := runHistories(ctx, days, simulation.Options{Events: simulation.PowerDay, Unattended: true}, simulation.SetAside)
 		Expect(total).To(And(HaveKey("hangs in a boot"), HaveKey("hangs in a shutdown")), "nothing hung, so little was shown")
 	})
 
