@@ -16,7 +16,9 @@ var _ = It("A pool keeps an idle group, with its edits, while a quota misspells 
 	host := enrol(ctx, 1, "a")
 	suite.Must(s.Kubectl(ctx, "label", "byohost", host.Name, infrav1.SharedLabel+"=true", "fleet="+s.Namespace))
 	// The pools of later specs would select it.
-	DeferCleanup(func(ctx context.Context) { suite.Must(s.Kubectl(ctx, "label", "byohost", host.Name, infrav1.SharedLabel+"-")) })
+	DeferCleanup(func(ctx context.Context) {
+		suite.Must(s.Kubectl(ctx, "label", "byohost", host.Name, infrav1.SharedLabel+"-"))
+	})
 	applyAsTenant(ctx)
 	Eventually(ctx, s.Group).WithArguments(small).Should(haveMax(1))
 	suite.Must(s.Kubectl(ctx, "annotate", "machinedeployment", small, nodegroup.ProvisionTimeKey+"=40m"))
