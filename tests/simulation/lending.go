@@ -77,7 +77,7 @@ func (w *World) audit(change memapi.Change) {
 		w.note(everyone, "Machine %s gives way", after.Name)
 		w.auditor.Evicted(w.clock.Now(), after)
 		w.checkNoticeEnded(after)
-	case before.DeletionTimestamp == nil && after.DeletionTimestamp != nil:
+	case before.DeletionTimestamp == nil && after.DeletionTimestamp != nil && !w.lostItsNode(after):
 		w.checkShrunk(w.team(after.Namespace), objects)
 	}
 }
@@ -89,6 +89,12 @@ func (w *World) auditRestore() {
 
 func givesWay(machine *clusterv1.Machine) bool {
 	return metav1.HasAnnotation(machine.ObjectMeta, infrav1.GivingWayAnnotation)
+}
+
+// lostItsNode is true of a Machine that a restore has brought back. Its health check may delete it before the manager has
+// had a turn, and its replacement then waits for a host.
+func (w *World) lostItsNode(machine *clusterv1.Machine) bool {
+	return machine.Spec.ProviderID != "" && w.team(machine.Namespace).node(infrav1.HostNameIn(machine.Spec.ProviderID)) == nil
 }
 
 // checkMachineDeletion is called as the manager deletes a Machine.
