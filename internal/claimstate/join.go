@@ -18,6 +18,14 @@ func (o *Observation) join() Decision {
 	case o.Host.UnderOtherClaim():
 		// The release names this claim, so it leaves the other's Node alone.
 		return Decision{State: Joining, Action: Release}
+	case o.Workload == Unreachable && (!o.isFirstControlPlaneMachine() || phase == infrav1.ClaimJoined):
+		return o.await(o.joinDeadline(), joining(NoAction, infrav1.ClusterUnreachableReason, o.joinAwaitsCluster()))
+	case o.registered() && phase == infrav1.ClaimJoined:
+		return joining(FinishJoin, "", "")
+	case o.registered():
+		// Pods may already run on the Node, so the host is not given up on, whatever its agent says. A kubelet that was
+		// enabled starts at the next boot, even if the join has failed.
+		return o.await(o.joinDeadline(), joining(NoAction, infrav1.WaitingForNodeReason, o.awaitingHost("to finish joining")))
 	case phase == infrav1.ClaimFailed:
 		return giveUp(o.failureReason(), o.agentCondition().Message)
 	case o.Host.LostCapacity() != nil && phase != infrav1.ClaimJoined:
@@ -26,8 +34,6 @@ func (o *Observation) join() Decision {
 	case hoststate.Unhealthy(o.Host) && phase != infrav1.ClaimJoined:
 		// A check that failed as the claim was made. The agent does not join such a host either.
 		return joining(Release, string(infrav1.HostUnhealthy), hoststate.WhyUnhealthy(o.Host))
-	case o.Workload == Unreachable && (!o.isFirstControlPlaneMachine() || phase == infrav1.ClaimJoined):
-		return o.await(o.joinDeadline(), joining(NoAction, infrav1.ClusterUnreachableReason, o.joinAwaitsCluster()))
 	case o.Host.Asleep() && !o.nodeNamesClaim():
 		return o.wake()
 	case o.Node != nil || o.NodeOfOtherMachine:
@@ -56,15 +62,10 @@ func (o *Observation) wake() Decision {
 	return o.await(o.wakeDeadline(), Decision{State: Waking, Reason: infrav1.WaitingForNodeReason, Message: message})
 }
 
-// joinBesideNode is for a cluster that has a Node of the host's name.
+// joinBesideNode is for a cluster in which an earlier Node, or a stranger's, has the host's name.
 func (o *Observation) joinBesideNode() Decision {
 	leftover := o.leftoverNode()
-	switch own := o.OwnNode() && !o.nodeDeleted() && !leftover; {
-	case own && o.Host.ClaimPhase() == infrav1.ClaimJoined:
-		return joining(FinishJoin, "", "")
-	case own:
-		// Pods may already run on the Node, so the host is not given up on.
-		return o.await(o.joinDeadline(), joining(NoAction, infrav1.WaitingForNodeReason, o.awaitingHost("to finish joining")))
+	switch {
 	case leftover && o.confirmedClean():
 		// Kubelet would take such a Node over with its old labels and taints, and kubeadm would refuse to.
 		return joining(DeleteNode, infrav1.NodeNameTakenReason, o.nameTaken())

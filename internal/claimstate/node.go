@@ -28,6 +28,9 @@ func (o *Observation) nodeNamesClaim() bool {
 
 func (o *Observation) nodeDeleted() bool { return !o.Node.DeletionTimestamp.IsZero() }
 
+// registered reports whether the join that is under way has made a Node.
+func (o *Observation) registered() bool { return o.OwnNode() && !o.nodeDeleted() && !o.leftoverNode() }
+
 // leftoverNode is true for the Node of an earlier claim, or of a try that the agent has undone.
 func (o *Observation) leftoverNode() bool {
 	if !o.nodeOfHost() || o.nodeDeleted() {

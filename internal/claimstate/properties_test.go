@@ -119,6 +119,18 @@ func TestNothingIrreversibleIsDoneUnderAMachineThatHasJoined(t *testing.T) {
 	})
 }
 
+func TestNoJoinIsEndedUnderItsOwnNode(t *testing.T) {
+	forAll(t, func(g Gomega, s *scene) {
+		if !s.Held() || s.UsesKubeadm() || s.Host.UnderOtherClaim() {
+			return // The agent has undone a failed join with kubeadm, and another claim's Node is not this join's.
+		}
+		// The Node counts although its cluster may be out of sight.
+		if d := s.with(nodeOf(claimID), after(time.Hour)).decide(); d.State == claimstate.Joining {
+			g.Expect(d.Action).NotTo(BeElementOf(claimstate.Release, claimstate.SetHostAside), "%+v", d)
+		}
+	})
+}
+
 func TestOnlyAnInterruptibleMachineGivesWay(t *testing.T) {
 	forAll(t, func(g Gomega, s *scene) {
 		if s.with(earmarked, after(time.Hour)).decide().State == claimstate.GivingWay {
