@@ -105,6 +105,7 @@ func (w *World) checkRecovery() {
 	for _, h := range w.hosts {
 		h.hangsInNextBoot, h.hangsInNextShutdown = false, false
 		endRepair(w, h)
+		wakeForgottenNode(h)
 	}
 	for _, t := range w.teams {
 		t.scale(0)

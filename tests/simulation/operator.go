@@ -70,6 +70,15 @@ func (w *World) attendTo(h *host) {
 	}
 }
 
+// wakeForgottenNode answers a finding of kubectl fromzero restore, which reads each cluster's Nodes. A host that is off
+// cannot say that it is one, so no condition does.
+func wakeForgottenNode(h *host) {
+	if h.node != nil && !h.boot.Running() && !h.record().Claimed() {
+		h.note("the operator switches it on, for a Node that has no claim")
+		h.switchOn()
+	}
+}
+
 func (w *World) deleteMachine(key client.ObjectKey) {
 	if machine := memapi.Find[*clusterv1.Machine](w.api.Objects, key); machine != nil {
 		w.must(w.api.Delete(w.ctx, machine))
