@@ -23,8 +23,9 @@ func (o *Observation) wakeDeadline() time.Time {
 func (o *Observation) joinDeadline() time.Time {
 	claim := o.Host.Spec.Claim
 	start := timing.Of(cmp.Or(claim.JoiningSince, claim.ClaimedAt))
-	if record := o.Host.Spec.PowerState; record != nil && claim.JoiningSince == nil {
-		start = timing.Latest(start, record.Since.Time) // Its boot does not count.
+	if record := o.Host.Spec.PowerState; record != nil {
+		// A boot does not count. One follows the credentials too, if the host had lost its power just before the claim.
+		start = timing.Latest(start, record.Since.Time)
 	}
 	if o.isFirstControlPlaneMachine() {
 		return o.deadline(start, o.Timeouts.Join)

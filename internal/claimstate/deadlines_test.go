@@ -73,11 +73,14 @@ var _ = Describe("A deadline", func() {
 		wait{limit: timeouts.Wake + timeouts.Join, action: claimstate.SetHostAside}.expectWholeOf(given(recorded, asleep, hostPaused))
 	})
 
-	It("does not count the host's boot", func() {
-		s := given(recorded, strangersNode, after(timeouts.Wake))
+	DescribeTable("does not count the host's boot", func(facts ...fact) {
+		s := given(facts...).with(after(timeouts.Wake))
 		s.Host.Spec.PowerState = &infrav1.PowerState{Phase: infrav1.PoweredOn, Since: *s.timestamp()}
 		join.expectWholeOf(s)
-	})
+	},
+		Entry("before it has its credentials", recorded, strangersNode),
+		Entry("if it was found to be off after it had them", offered),
+	)
 
 	It("does not lift a quarantine when it starts again", func() {
 		s := given(cleaning, noByoMachine, noMachine, noNode, after(day))
