@@ -45,10 +45,14 @@ func (f *Fleet) Withheld(group *Group) func(*Host) hoststate.Reason {
 		switch {
 		case hoststate.SetAsideFor(host.ByoHost, group.Requester):
 			return hoststate.SetAsideReason
-		case reason == hoststate.Reason{} && q.domain != "" && !q.inDomain(host):
+		case reason != hoststate.Reason{}:
+			return reason
+		case q.domain != "" && !q.inDomain(host):
 			return hoststate.Is("not in " + q.Topology.Key + " " + q.domain)
+		case l.keptForAnother(q, host):
+			return hoststate.Is("taken back for another group")
 		}
-		return reason
+		return hoststate.Reason{}
 	}
 }
 

@@ -15,10 +15,12 @@ func (l *ledger) offers(q *queue, host *Host) bool {
 	if !l.open(host) && !l.mayReclaim(q, host) {
 		return false
 	}
-	if group, earmarked := l.earmarkOf(host); earmarked && group != q.Requester {
-		return false
-	}
-	return !hoststate.SetAsideFor(host.ByoHost, q.Requester) && q.inDomain(host)
+	return !l.keptForAnother(q, host) && !hoststate.SetAsideFor(host.ByoHost, q.Requester) && q.inDomain(host)
+}
+
+func (l *ledger) keptForAnother(q *queue, host *Host) bool {
+	group, earmarked := l.earmarkOf(host)
+	return earmarked && group != q.Requester
 }
 
 // mayReclaim is false where others would lose a Node for nothing: for a host of the group's own, as after an edit of its

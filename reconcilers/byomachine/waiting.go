@@ -26,8 +26,8 @@ import (
 const (
 	// hostField indexes machines by the name of the host that they chose.
 	hostField = "chosenHost"
-	// No host can have these names. noHost is for each machine without one, and refused for those of
-	// them that have looked and found none.
+	// No host can have these names. noHost is for each machine without one, and refused for each that has looked and
+	// found none. That one still waits once it has recorded a choice, since the write to the host may fail.
 	noHost, refused = "<none>", "<refused>"
 
 	// topologyField indexes the templates that have a topology.
@@ -50,13 +50,14 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 func chosenHost(object client.Object) []string {
 	byoMachine, _ := object.(*infrav1.ByoMachine)
-	switch {
-	case byoMachine.Spec.Claim != nil:
-		return []string{byoMachine.Spec.Claim.Host.Name}
-	case byoMachine.Status.Conditions.Get(infrav1.ReadyCondition).Reason == infrav1.HostsUnavailableReason:
-		return []string{noHost, refused}
+	host := noHost
+	if claim := byoMachine.Spec.Claim; claim != nil {
+		host = claim.Host.Name
 	}
-	return []string{noHost}
+	if pools.Waits(byoMachine) {
+		return []string{host, refused}
+	}
+	return []string{host}
 }
 
 func hasTopology(object client.Object) []string {
