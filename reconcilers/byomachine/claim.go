@@ -68,16 +68,33 @@ func (r *reconciler) claimHost(ctx context.Context, s *claims.Step) error {
 		if notWritten(err) {
 			index.DropChoice(host)
 		}
-		return err
+		return keepPlace(s.ByoMachine, err)
 	}
 	claimSeconds.Observe(r.Clock.Since(s.ByoMachine.CreationTimestamp.Time).Seconds())
 	return errSkipStatus
 }
 
-// notWritten is false if a write may have landed although its answer did not come.
-func notWritten(err error) bool {
+// errRecordingChoice marks a claim that failed before anything was sent to its host.
+var errRecordingChoice = errors.New("recording the choice of a host")
+
+// notWritten is false if the write to the host may have landed although its answer did not come.
+func notWritten(err error) bool { return errors.Is(err, errRecordingChoice) || !outage(err) }
+
+// outage reports whether a claim failed for want of the API server or of a webhook, and not because one of them refused it.
+func outage(err error) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
-	return errors.Is(err, errSkipStatus) || answered && status.ErrStatus.Code < http.StatusInternalServerError
+	rejected := answered && status.ErrStatus.Code < http.StatusInternalServerError
+	return !rejected && !errors.Is(err, errSkipStatus)
+}
+
+// keepPlace has a machine go on waiting through an outage. If it reported a failure it would leave the queue, and a host
+// that was taken back for it would go to the next in line.
+func keepPlace(byoMachine *infrav1.ByoMachine, failure error) error {
+	if !pools.Waits(byoMachine) || !outage(failure) {
+		return failure
+	}
+	message := "a host is free, but its claim failed: " + failure.Error()
+	return wait{reason: infrav1.HostsUnavailableReason, message: message, retry: 2 * time.Second}
 }
 
 // choose returns a copy of the host that the allocator gives the machine.
@@ -156,7 +173,7 @@ func (r *reconciler) commitClaim(
 		}
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errRecordingChoice, err)
 	}
 	return write.Object(ctx, r.Client, host, func() {
 		alsoOnHost()
