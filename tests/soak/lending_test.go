@@ -2,6 +2,7 @@ package soak_test
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -50,7 +51,19 @@ type lending struct {
 	evictions int
 }
 
-func (w *watcher) breached(b census.Breach) { w.violated(b.Rule, "%s: %s", b.Host, b.Detail) }
+// breached prints the host and the queue as they are now, since both will have moved on when the spec reports.
+func (w *watcher) breached(b census.Breach) {
+	w.violated(b.Rule, "%s: %s", b.Host, b.Detail)
+	host, _ := json.Marshal(w.hosts[b.Host]) // It was decoded from JSON.
+	GinkgoWriter.Printf("%s %s: %s\n", time.Now().Format(time.TimeOnly), b.Rule, host)
+	for _, name := range slices.Sorted(maps.Keys(w.byoMachines)) {
+		if m := w.byoMachines[name]; m.Spec.ProviderID == "" {
+			ready := m.Status.Conditions.Get(infrav1.ReadyCondition)
+			GinkgoWriter.Printf("  %s, made at %s, chose %v; %s: %s\n",
+				name, m.CreationTimestamp.Format(time.TimeOnly), m.Spec.Claim, ready.Reason, ready.Message)
+		}
+	}
+}
 
 func (w *watcher) objects() census.Objects {
 	hosts := slices.DeleteFunc(slices.Collect(maps.Values(w.hosts)), func(host *infrav1.ByoHost) bool { return host.Name == "" })
