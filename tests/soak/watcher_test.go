@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -74,12 +75,19 @@ type stored struct {
 	machines    map[string]*clusterv1.Machine
 	nodes       sets.Set[string]
 	// lastClaims holds each host's most recently ended claim, until its ByoHost is deleted.
-	lastClaims map[string]*infrav1.HostClaim
+	lastClaims map[string]endedClaim
+}
+
+type endedClaim struct {
+	*infrav1.HostClaim
+
+	// machineUID is set if the Machine outlived its claim. In a long run, Cluster API draws some names twice.
+	machineUID types.UID
 }
 
 func newStored() stored {
 	return stored{
-		hosts: map[string]*infrav1.ByoHost{}, providerIDs: map[string]string{}, lastClaims: map[string]*infrav1.HostClaim{},
+		hosts: map[string]*infrav1.ByoHost{}, providerIDs: map[string]string{}, lastClaims: map[string]endedClaim{},
 		byoMachines: map[string]*infrav1.ByoMachine{}, machines: map[string]*clusterv1.Machine{}, nodes: sets.New[string](),
 	}
 }
@@ -250,7 +258,7 @@ func (w *watcher) hostWritten(name string, host *infrav1.ByoHost, revision int64
 			w.machineAtDeletion[name] = held.Machine
 		}
 	case claim == nil && held != nil:
-		w.lastClaims[name] = held
+		w.lastClaims[name] = endedClaim{held, w.machineUID(held.Machine)}
 		if held.Joined {
 			w.cycles++
 		}
@@ -263,6 +271,13 @@ func (w *watcher) hostWritten(name string, host *infrav1.ByoHost, revision int64
 		w.checkQuota(host)
 		w.claimedAt[claim.ID] = revision
 	}
+}
+
+func (w *watcher) machineUID(name string) types.UID {
+	if machine := w.machines[name]; machine != nil {
+		return machine.UID
+	}
+	return ""
 }
 
 func (w *watcher) checkOnlyHost(host *infrav1.ByoHost) {
@@ -278,9 +293,9 @@ func (w *watcher) checkClean(host *infrav1.ByoHost) {
 	if phase := host.Status.Progress.Phase; phase != "" && phase != infrav1.ClaimReleased {
 		w.violated(unclean, "%s last reported %s", host.Name, phase)
 	}
-	if last := w.lastClaims[host.Name]; last != nil && w.nodes.Has(host.Name) {
+	if last, had := w.lastClaims[host.Name]; had && w.nodes.Has(host.Name) {
 		w.violated(unclean, "%s still has the Node that it had under %s", host.Name, last.Machine)
-	} else if last != nil && last.Joined && w.machines[last.Machine] != nil {
+	} else if last.machineUID != "" && last.Joined && last.machineUID == w.machineUID(last.Machine) {
 		w.violated(unclean, "Machine %s may yet delete the Node of %s", last.Machine, host.Name)
 	}
 	// The disk is read a moment later, when it may hold this claim or a later one, but never an earlier.
