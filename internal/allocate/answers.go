@@ -33,6 +33,14 @@ func (f *Fleet) Earmarks() map[*Host]infrav1.Requester {
 			}
 		}
 	}
+	// A Machine whose claim is being written has left its queue, and is back in it if the write fails.
+	for _, group := range f.Groups {
+		for _, host := range group.Hosts {
+			if group.hasEarmarked(host) && host.Choice.Holds(f.Now) && host.Choice.Requester == group.Requester {
+				earmarks[host] = group.Requester
+			}
+		}
+	}
 	return earmarks
 }
 

@@ -114,6 +114,10 @@ type Group struct {
 	Coming int
 }
 
+func (g *Group) hasEarmarked(host *Host) bool {
+	return host.Spec.Earmark != nil && host.Spec.Earmark.For == g.Requester
+}
+
 // A Machine is a ByoMachine that waits for a host.
 type Machine struct {
 	Key   types.NamespacedName

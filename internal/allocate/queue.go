@@ -39,10 +39,6 @@ func (f *Fleet) queues(withComing bool) (queues []*queue) {
 
 func (q *queue) unserved() int { return q.wants - len(q.served) }
 
-func (q *queue) hasEarmarked(host *Host) bool {
-	return host.Spec.Earmark != nil && host.Spec.Earmark.For == q.Requester
-}
-
 // serve gives out hosts one at a time, each to the queue whose turn it then is.
 func (l *ledger) serve(queues []*queue) {
 	queues = slices.DeleteFunc(slices.Clone(queues), func(q *queue) bool { return q.unserved() == 0 })

@@ -67,6 +67,17 @@ var _ = Describe("A free host that was taken back for a group", func() {
 		Expect(borrowerChooses(ctx)).To(BeNil())
 	})
 
+	It("keeps its earmark while that group's claim is being written, which may fail", func(ctx context.Context) {
+		_, machine := refusedMachine("owner")
+		want, err := pools.WantOf(owner, machine, pools.Expectations{})
+		Expect(err).NotTo(HaveOccurred())
+		fleet, err := r.gatherRivals(ctx, index, want)
+		Expect(err).NotTo(HaveOccurred())
+		chosen, _ := fleet.Choose(want)
+		Expect(chosen).To(HaveField("Name", host.Name))
+		Expect(fleet.Earmarks(nil)).To(ConsistOf(HaveField("For", want.Requester)))
+	})
+
 	It("is kept from a machine that chose it before it was lent", func(ctx context.Context) {
 		Expect(r.chooseAgain(ctx, index, borrower, host)).To(BeFalse())
 	})
