@@ -108,12 +108,14 @@ func (r *reconciler) shrinkGroup(ctx context.Context, machine *clusterv1.Machine
 			staying++
 		}
 	}
-	bounds, _ := nodegroup.ParseBounds(group.Annotations)
-	size := max(staying, bounds.Min)
-	if group.Replicas == nil || *group.Replicas <= size {
+	if group.Replicas == nil {
 		return group.Observed, nil
 	}
-	return false, write.Object(ctx, client.WithFieldOwner(r.Client, nodegroup.FieldManager), object, func() { shrink(group, size) })
+	bounds, _ := nodegroup.ParseBounds(group.Annotations)
+	// A group that the autoscaler has shrunk first still has its old max.
+	size := min(max(staying, bounds.Min), *group.Replicas)
+	settled = group.Observed && size == *group.Replicas
+	return settled, write.Object(ctx, client.WithFieldOwner(r.Client, nodegroup.FieldManager), object, func() { shrink(group, size) })
 }
 
 // shrink lowers a kept max in the same write, or the autoscaler could undo it before that max had followed the earmark.
