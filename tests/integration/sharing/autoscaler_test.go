@@ -94,6 +94,8 @@ var _ = Describe("With the real autoscaler, and hosts that take a minute to boot
 				group.Deployment.Annotations = pairs{nodegroup.MinSizeKey: "0", maxKey: "20"}
 				group.Template.Spec.Template.Spec.Selector.MatchLabels = inFleet(pairs{"rack": rack})
 			})
+			// A kept max starts at 0, and the autoscaler passes over such a group.
+			Eventually(ctx, web.size).WithArguments(rack).ShouldNot(Equal("0 of 0"))
 		}
 		Expect(web.Workload.Client.Create(ctx, &corev1.ConfigMap{
 			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "cluster-autoscaler-priority-expander"},
