@@ -36,15 +36,18 @@ func (w *World) restoreEtcd() {
 	w.note(everyone, "etcd is restored to %s", from.at.Format(time.StampMilli))
 	w.api.Objects = from.objects.Clone()
 	w.auditRestore()
+	// The snapshot of an earlier cluster was made under another CA.
+	if !from.at.After(w.clusterMadeAt) {
+		w.readmitHosts()
+	}
 }
 
-// restoreIntoNewCluster creates the objects again. They lose their status and any deletion that had begun, and every
-// host is woken to be enrolled again, as by kubectl fromzero restore --apply.
+// restoreIntoNewCluster creates the objects again. They lose their status and any deletion that had begun.
 func (w *World) restoreIntoNewCluster() {
 	from := w.pickBackup()
 	w.inflict(&w.apiOutage, w.outageTime(), w.adjustAPI)
 	w.note(everyone, "a new cluster gets the objects of %s", from.at.Format(time.StampMilli))
-	w.api.Objects = memapi.NewObjects()
+	w.api.Objects, w.clusterMadeAt = memapi.NewObjects(), w.clock.Now()
 	for _, stored := range from.objects.Everything() {
 		switch stored.(type) {
 		case *coordinationv1.Lease, *rbacv1.Role, *rbacv1.RoleBinding:
@@ -53,13 +56,18 @@ func (w *World) restoreIntoNewCluster() {
 		object, _ := stored.DeepCopyObject().(client.Object)
 		object.SetDeletionTimestamp(nil)
 		memapi.DropStatus(object)
-		if host, ok := object.(*infrav1.ByoHost); ok {
-			metav1.SetMetaDataAnnotation(&host.ObjectMeta, infrav1.WakeAnnotation, "restore")
-		}
 		w.api.Objects.Apply(memapi.Change{After: object})
 	}
 	w.auditRestore()
+	w.readmitHosts()
+}
+
+// readmitHosts wakes every host to be enrolled again, as kubectl fromzero restore --apply does.
+func (w *World) readmitHosts() {
 	for _, h := range w.hosts {
+		woken := h.record().DeepCopy()
+		metav1.SetMetaDataAnnotation(&woken.ObjectMeta, infrav1.WakeAnnotation, w.clock.Now().Format(time.RFC3339))
+		w.api.Objects.Apply(memapi.Change{Before: h.record(), After: woken})
 		h.admitted = false
 		if h.agent != nil {
 			h.startAgent()

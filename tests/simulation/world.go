@@ -49,6 +49,8 @@ type World struct {
 	// clock is for what never stops.
 	clock *vtime.Process
 
+	// clusterMadeAt is the time of the last restore into a new cluster.
+	clusterMadeAt time.Time
 	// api is the management cluster's.
 	api        *memapi.Server
 	backups    []backup
