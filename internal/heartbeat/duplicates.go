@@ -12,8 +12,9 @@ const maxHolders = 8
 // holder changes once, and with clones it keeps coming back to one that was there before.
 type holders struct {
 	recent []string
-	// returned is when a holder last came back, and duplicated when that last happened twice within a period.
-	returned, duplicated time.Time
+	// returns are the last two times that a holder came back, and duplicated is when a third followed within a period.
+	returns    [2]time.Time
+	duplicated time.Time
 }
 
 func (h *holders) observe(holder string, now time.Time, period time.Duration) {
@@ -24,11 +25,12 @@ func (h *holders) observe(holder string, now time.Time, period time.Duration) {
 	case i == len(h.recent)-1:
 		return
 	default:
-		// One return may be a rollback, or the last request of an agent that has stopped.
-		if now.Sub(h.returned) < period {
+		// Two returns prove nothing: the last request of an agent that has stopped may come between two of the next one's.
+		if now.Sub(h.returns[0]) < period {
 			h.duplicated = now
 		}
-		h.returned, h.recent = now, slices.Delete(h.recent, i, i+1)
+		h.returns = [2]time.Time{h.returns[1], now}
+		h.recent = slices.Delete(h.recent, i, i+1)
 	}
 	h.recent = append(h.recent, holder)
 }

@@ -31,8 +31,8 @@ type Tracker struct {
 }
 
 type record struct {
-	// renewTimes are those of the Lease beside the host and of its sharded one. Either may be renewed.
-	renewTimes [2]time.Time
+	// renewed is what we last saw of the Leases in any way, and watched what the watch last brought.
+	renewed, watched renewTimes
 	// heardAt is when we saw one of them move forward, or zero. The holder and the report are that renewal's.
 	heardAt        time.Time
 	holder, report string
@@ -41,6 +41,9 @@ type record struct {
 	timer   clock.Timer
 	holders holders
 }
+
+// renewTimes are those of the Lease beside the host and of its sharded one. Either may be renewed.
+type renewTimes struct{ own, sharded time.Time }
 
 // A Liveness is what a host's heartbeats show.
 type Liveness struct{ Alive, Duplicated bool }
@@ -68,7 +71,7 @@ func (t *Tracker) Judge(leases []*coordinationv1.Lease, before Liveness) Livenes
 		r = &record{}
 		t.hosts[key] = r
 		for _, lease := range leases {
-			*r.renewTimeOf(lease) = renewTime(lease)
+			*r.renewed.of(lease) = renewTime(lease)
 			before.Alive = before.Alive || t.clock.Since(renewTime(lease)).Abs() < t.timeout
 		}
 		if before.Duplicated {
@@ -79,7 +82,10 @@ func (t *Tracker) Judge(leases []*coordinationv1.Lease, before Liveness) Livenes
 		}
 	}
 	for _, lease := range leases {
-		t.observe(lease)
+		// Once the watch follows a Lease, the caller's copy may be older than its news, and would look like a restore.
+		if r.watched.of(lease).IsZero() {
+			t.observe(lease)
+		}
 	}
 	return t.liveness(r)
 }
@@ -103,33 +109,41 @@ func (t *Tracker) Last(host client.ObjectKey) hoststate.Heartbeat {
 	return hoststate.Heartbeat{At: r.heardAt, HeartbeatReport: report}
 }
 
-// Observe takes note of a Lease, and reports whether its host's liveness may have changed.
+// Observe takes note of a Lease that the watch has brought, and reports whether its host's liveness may have changed.
 func (t *Tracker) Observe(lease *coordinationv1.Lease) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.observe(lease)
-}
-
-func (t *Tracker) observe(lease *coordinationv1.Lease) bool {
-	key := HostOf(lease)
-	r, known := t.hosts[key]
+	r, known := t.hosts[HostOf(lease)]
 	if !known {
 		return true
 	}
-	renewed, previous := renewTime(lease), *r.renewTimeOf(lease)
-	if renewed.IsZero() || renewed.Equal(previous) {
-		return false
+	before := t.liveness(r)
+	t.observe(lease)
+	// Only the watch has the renewals in their order. In any other, an agent that has restarted would look like two.
+	if watched := r.watched.of(lease); !watched.Equal(renewTime(lease)) {
+		*watched = renewTime(lease)
+		r.holders.observe(holder(lease), t.clock.Now(), t.timeout)
 	}
-	before, now := t.liveness(r), t.clock.Now()
-	*r.renewTimeOf(lease) = renewed
-	r.heardAt, r.holder, r.report = now, ptr.Deref(lease.Spec.HolderIdentity, ""), lease.Annotations[infrav1.HeartbeatAnnotation]
+	return t.liveness(r) != before
+}
+
+func (t *Tracker) observe(lease *coordinationv1.Lease) {
+	key := HostOf(lease)
+	r, known := t.hosts[key]
+	if !known {
+		return
+	}
+	renewed, previous := renewTime(lease), *r.renewed.of(lease)
+	if renewed.IsZero() || renewed.Equal(previous) {
+		return
+	}
+	*r.renewed.of(lease) = renewed
+	r.heardAt, r.holder, r.report = t.clock.Now(), holder(lease), lease.Annotations[infrav1.HeartbeatAnnotation]
 	// A restore changes a Lease too: it puts it back, or fills in a new one. Only a step forward is the host's own.
 	if previous.IsZero() || renewed.Before(previous) {
 		r.heardAt = time.Time{}
 	}
-	r.holders.observe(r.holder, now, t.timeout)
 	t.keepAlive(key, r)
-	return t.liveness(r) != before
 }
 
 func (t *Tracker) keepAlive(key client.ObjectKey, r *record) {
@@ -137,11 +151,11 @@ func (t *Tracker) keepAlive(key client.ObjectKey, r *record) {
 	if r.timer != nil {
 		r.timer.Stop()
 	}
-	renewed := r.renewTimes
+	renewed := r.renewed
 	r.timer = t.clock.AfterFunc(t.timeout, func() { t.expire(key, renewed) })
 }
 
-func (t *Tracker) expire(key client.ObjectKey, renewed [2]time.Time) {
+func (t *Tracker) expire(key client.ObjectKey, renewed renewTimes) {
 	ctx, cancel := context.WithTimeout(context.Background(), t.timeout)
 	defer cancel()
 	var own, sharded coordinationv1.Lease
@@ -155,7 +169,7 @@ func (t *Tracker) expire(key client.ObjectKey, renewed [2]time.Time) {
 	t.observe(&own)
 	t.observe(&sharded)
 	switch r := t.hosts[key]; {
-	case r == nil || r.renewTimes != renewed:
+	case r == nil || r.renewed != renewed:
 	case outage != nil:
 		t.keepAlive(key, r)
 	default:
@@ -179,12 +193,14 @@ func HostOf(lease *coordinationv1.Lease) client.ObjectKey {
 	return infrav1.HostOfLease(client.ObjectKeyFromObject(lease))
 }
 
-func (r *record) renewTimeOf(lease *coordinationv1.Lease) *time.Time {
+func (r *renewTimes) of(lease *coordinationv1.Lease) *time.Time {
 	if strings.HasPrefix(lease.Namespace, infrav1.LeaseShardPrefix) {
-		return &r.renewTimes[1]
+		return &r.sharded
 	}
-	return &r.renewTimes[0]
+	return &r.own
 }
+
+func holder(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
 
 func renewTime(lease *coordinationv1.Lease) time.Time {
 	if lease.Spec.RenewTime == nil {

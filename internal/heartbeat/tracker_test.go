@@ -92,22 +92,56 @@ var _ = Describe("A host's liveness", func() {
 		Eventually(changed).Should(Receive())
 	})
 
+	renewedBy := func(holder string) *coordinationv1.Lease {
+		clock.Step(timeout / 8)
+		lease := renewed(0)
+		lease.Spec.HolderIdentity = &holder
+		return lease
+	}
+	duplicated := func(lease *coordinationv1.Lease) bool {
+		return h.Judge([]*coordinationv1.Lease{lease}, Liveness{Alive: true}).Duplicated
+	}
+
 	DescribeTable("has several agents only while they take turns", func(turns string, want bool) {
 		alive(renewed(0), false)
 		for _, holder := range turns {
-			clock.Step(timeout / 8)
-			lease := renewed(0)
-			lease.Spec.HolderIdentity = new(string(holder))
-			h.Observe(lease)
+			h.Observe(renewedBy(string(holder)))
 		}
-		Expect(h.Judge([]*coordinationv1.Lease{api.lease}, Liveness{Alive: true}).Duplicated).To(Equal(want))
+		Expect(duplicated(api.lease)).To(Equal(want))
 	},
-		Entry("two clones", "abab", true),
-		Entry("three clones", "abcab", true),
+		Entry("two clones", "ababa", true),
+		Entry("three clones", "abcabc", true),
 		Entry("an agent that keeps restarting", "abcdefghijkl", false),
+		Entry("a restart, after which the old agent's last request arrives", "ababb", false),
 		Entry("an upgrade and its rollback", "aabbaa", false),
-		Entry("a clone that was stopped a period ago", "ababbbbbbbbb", false),
+		Entry("a clone that was stopped a period ago", "abababbbbbbbbb", false),
 	)
+
+	DescribeTable("has one agent after a restart", func(meanwhile func(old *coordinationv1.Lease)) {
+		alive(renewed(0), false)
+		old := renewedBy("a")
+		h.Observe(old)
+		for range 3 {
+			h.Observe(renewedBy("b"))
+			meanwhile(old)
+		}
+		Expect(duplicated(api.lease)).To(BeFalse())
+	},
+		Entry("although passes have read the old agent's Lease", func(old *coordinationv1.Lease) { alive(old, true) }),
+		Entry("although the Lease that it no longer renews is edited", func(old *coordinationv1.Lease) {
+			sharded := old.DeepCopy()
+			key := infrav1.ShardedLease(client.ObjectKeyFromObject(old))
+			sharded.Namespace, sharded.Name = key.Namespace, key.Name
+			h.Observe(sharded)
+		}),
+	)
+
+	It("begins with a heartbeat that the watch brought before the first pass had ended", func() {
+		blank, first := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, renewed(0)
+		Expect(h.Observe(first)).To(BeTrue(), "another pass is due")
+		Expect(alive(blank, false)).To(BeFalse())
+		Expect(alive(first, false)).To(BeTrue())
+	})
 
 	DescribeTable("does not end", func(meanwhile func()) {
 		seen := renewed(0)
@@ -158,6 +192,14 @@ var _ = Describe("A host's last heartbeat", func() {
 		tracker.Observe(renewed(time.Hour))
 		Expect(tracker.Last(host)).To(BeZero())
 		tracker.Observe(renewed(0))
+		Expect(tracker.Last(host).At).To(Equal(clock.Now()))
+	})
+
+	It("is not undone by a pass that read the Lease before it", func() {
+		earlier := renewed(time.Second)
+		find(earlier)
+		tracker.Observe(renewed(0))
+		find(earlier)
 		Expect(tracker.Last(host).At).To(Equal(clock.Now()))
 	})
 
